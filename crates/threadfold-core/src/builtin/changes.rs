@@ -1,0 +1,222 @@
+//! Finds the user's corrections, and the earlier values that they replace.
+
+use foldhash::HashMap;
+
+use super::reading::{Reading, Sentence, shared};
+use crate::memory::{Kind, Speaker};
+use crate::text::{Break, Cues, Shape, Word};
+
+/// Values that can stand in for each other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Class {
+    Quantity,
+    Clock,
+    Day,
+    Weekday,
+    Code,
+    Path,
+    Name,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Mention {
+    sentence: usize,
+    word: usize,
+    term: u32,
+    /// What it counts: the word after it, or the letters or sign attached to it.
+    unit: Option<u64>,
+    /// The sentence says that this is not the value: "Thursday, not Tuesday".
+    is_denied: bool,
+}
+
+/// How many earlier values of its class a new one is compared with.
+const LOOK_BACK: usize = 24;
+/// With no cue word, a restated value only counts as a change within this many turns.
+const UNCUED_REACH: usize = 40;
+/// A word used more often than this names no single thing.
+const MOST_USES_OF_A_LABEL: u32 = 9;
+const MOST_WORDS: usize = 90;
+
+pub fn find(reading: &mut Reading) {
+    let mut earlier: HashMap<Class, Vec<Mention>> = HashMap::default();
+    for index in 0..reading.sentences.len() {
+        let sentence = &reading.sentences[index];
+        let is_essay = sentence.speaker != Speaker::User && sentence.text_words.len() > 150;
+        if sentence.is_quoted || sentence.words.len() > MOST_WORDS || is_essay {
+            continue;
+        }
+        let mentions = mentions(reading, index);
+        if sentence.is_said_by(Speaker::User) {
+            let is_cued = is_cued(reading, index);
+            for (class, mention) in &mentions {
+                let known = earlier.get(class).map_or(&[][..], |known| &known[known.len().saturating_sub(LOOK_BACK)..]);
+                if let Some(old) = replaced_by(reading, *class, mention, &mentions, known, is_cued) {
+                    replace(reading, known, old, index);
+                }
+            }
+            let sentence = &reading.sentences[index];
+            if sentence.has(Cues::CORRECTION)
+                && !sentence.is_question
+                && sentence.kind != Kind::Rule
+                && !reading.topic(sentence).is_empty()
+            {
+                reading.sentences[index].kind = Kind::Correction;
+            }
+        }
+        for (class, mention) in mentions.into_iter().filter(|(_, mention)| !mention.is_denied) {
+            earlier.entry(class).or_default().push(mention);
+        }
+    }
+}
+
+/// Whether the sentence, or one just before it in its turn, says that something changes.
+fn is_cued(reading: &Reading, index: usize) -> bool {
+    let turn = reading.sentences[index].turn;
+    reading.sentences[index.saturating_sub(2)..=index]
+        .iter()
+        .any(|sentence| sentence.turn == turn && sentence.has(Cues::CORRECTION))
+}
+
+fn mentions(reading: &Reading, index: usize) -> Vec<(Class, Mention)> {
+    let sentence = &reading.sentences[index];
+    let words = reading.words(sentence);
+    let mut found = Vec::new();
+    for (offset, word) in words.iter().enumerate().filter(|(_, word)| word.is_value() || word.is_name) {
+        let near = |distance: isize| words.get(offset.checked_add_signed(distance)?);
+        let next = near(1).filter(|next| next.before == Break::None);
+        let class = match word.shape {
+            Shape::Clock => Class::Clock,
+            Shape::Date => Class::Day,
+            Shape::Code => Class::Code,
+            Shape::Path => Class::Path,
+            Shape::Number if [-1, 1, 2].into_iter().filter_map(near).any(|word| word.has(Cues::MONTH)) => Class::Day,
+            _ if word.has(Cues::MONTH) => continue,
+            _ if word.has(Cues::WEEKDAY)
+                && next.is_some_and(|next| next.shape == Shape::Ideograph && next.has(Cues::WEEKDAY)) =>
+            {
+                continue;
+            }
+            _ if word.has(Cues::WEEKDAY) => Class::Weekday,
+            _ if word.is_value() => Class::Quantity,
+            _ => Class::Name,
+        };
+        let before = words[..offset].iter().rev().take(3).take_while(|word| !word.is_value());
+        let is_denied = word.before == Break::None
+            && before
+                .take_while(|word| !word.is_content() || word.has(Cues::NEGATION | Cues::CANCEL))
+                .any(|word| word.has(Cues::NEGATION | Cues::CANCEL));
+        let unit = unit(reading, sentence, sentence.words.start + offset, next).filter(|_| class == Class::Quantity);
+        found.push((
+            class,
+            Mention { sentence: index, word: sentence.words.start + offset, term: word.term, unit, is_denied },
+        ));
+    }
+    found
+}
+
+fn unit(reading: &Reading, sentence: &Sentence, word: usize, next: Option<&Word>) -> Option<u64> {
+    let span = reading.lexicon.words[word];
+    let suffix = reading.spelling(sentence, word).trim_start_matches(|c: char| !c.is_alphabetic());
+    let text = &reading.sources[sentence.source];
+    let sign = text[..span.range().start]
+        .chars()
+        .next_back()
+        .into_iter()
+        .chain(text[span.range().end..].trim_start().chars().next())
+        .find(|c| "$€£¥%".contains(*c));
+    match (sign, next) {
+        (Some(sign), _) => Some(sign as u64),
+        _ if span.shape == Shape::Number && !suffix.is_empty() => Some(crate::text::hash(suffix)),
+        (None, Some(next)) if next.is_content() || next.shape == Shape::Ideograph => Some(u64::from(next.term) << 32),
+        _ => None,
+    }
+}
+
+/// The earlier value that `new` takes the place of, if the evidence is good.
+fn replaced_by(
+    reading: &Reading,
+    class: Class,
+    new: &Mention,
+    beside: &[(Class, Mention)],
+    known: &[Mention],
+    is_cued: bool,
+) -> Option<Mention> {
+    let sentence = &reading.sentences[new.sentence];
+    let current = || {
+        known.iter().rev().filter(|old| {
+            !reading.replaced.contains_key(&old.word) && reading.sentences[old.sentence].turn < sentence.turn
+        })
+    };
+    if new.is_denied {
+        let has_successor = beside.iter().any(|(other, mention)| *other == class && !mention.is_denied);
+        return current()
+            .find(|old| old.term == new.term && (is_cued || has_successor) && !sentence.is_question)
+            .copied();
+    }
+    if class == Class::Name
+        || current().any(|old| old.term == new.term && old.unit == new.unit)
+        || (sentence.is_question && !is_cued)
+    {
+        return None;
+    }
+    let topic = reading.topic(sentence);
+    let is_label = |term: u32| {
+        reading.lexicon.terms[term as usize].uses <= MOST_USES_OF_A_LABEL
+            && !reading.lexicon.terms[term as usize].shape.is_value()
+    };
+    let evidence = |old: &Mention| {
+        let earlier = &reading.sentences[old.sentence];
+        let is_users = earlier.speaker == Speaker::User;
+        let near_words = &reading.lexicon.words
+            [old.word.saturating_sub(6).max(earlier.words.start)..(old.word + 5).min(earlier.words.end)];
+        let labels = shared(&reading.topic_of(near_words), &topic).filter(|&term| is_label(term)).count();
+        let same_unit = new.unit.is_some() && new.unit == old.unit;
+        let clashes = new.unit.is_some() && old.unit.is_some() && !same_unit;
+        let is_near = sentence.turn - earlier.turn <= UNCUED_REACH;
+        let score = 2 * usize::from(same_unit) + 2 * labels.min(2) + usize::from(is_users);
+        match (is_cued, class) {
+            (true, Class::Quantity)
+                if same_unit
+                    || (!clashes
+                        && (labels > 0 || (is_users && is_near && new.unit.is_none() && old.unit.is_none()))) =>
+            {
+                score + 1
+            }
+            (true, Class::Clock | Class::Day | Class::Weekday) if is_near || labels > 0 => score + 1,
+            (true, Class::Code | Class::Path) if labels > 0 || (is_users && is_near) => score + 1,
+            (false, Class::Quantity | Class::Clock | Class::Day | Class::Weekday)
+                if is_users && is_near && !clashes && labels > 0 && !earlier.is_question =>
+            {
+                score
+            }
+            _ => 0,
+        }
+    };
+    // Of equals, the latest.
+    current()
+        .filter(|old| old.term != new.term)
+        .map(|old| (evidence(old), old.word, *old))
+        .filter(|found| found.0 > 0)
+        .max_by_key(|found| (found.0, found.1))
+        .map(|found| found.2)
+}
+
+/// Marks every mention of `old` as replaced by the sentence at `index`.
+fn replace(reading: &mut Reading, known: &[Mention], old: Mention, index: usize) {
+    let is_same = |other: &&Mention| {
+        other.term == old.term && (other.unit == old.unit || other.unit.is_none() || old.unit.is_none())
+    };
+    let first = known.iter().find(is_same).unwrap_or(&old).sentence;
+    for mention in known.iter().filter(is_same) {
+        reading.replaced.entry(mention.word).or_insert(index);
+    }
+    // "Make it 500" needs the sentence that says what "it" is.
+    let is_bare = reading.topic(&reading.sentences[index]).len() <= 2;
+    let sentence = &mut reading.sentences[index];
+    if sentence.kind != Kind::Rule {
+        sentence.kind = Kind::Correction;
+    }
+    if is_bare && sentence.needs.is_none() {
+        sentence.needs = Some(first);
+    }
+}

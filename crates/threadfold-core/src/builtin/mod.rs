@@ -1,0 +1,165 @@
+//! The built-in summarizer. It writes nothing of its own: it cuts the conversation into notes, and keeps those
+//! that add the most for their tokens.
+
+mod changes;
+mod latest;
+mod note;
+mod open;
+mod prose;
+mod reading;
+mod records;
+mod rules;
+mod select;
+mod tools;
+mod trim;
+mod worth;
+mod write;
+
+use crate::json;
+use crate::memory::{self, Item, Kind};
+use crate::plan::Plan;
+use crate::report::DropReason;
+use crate::rewrite::Cut;
+use note::Notebook;
+use reading::Reading;
+use select::{Selection, is_protected};
+
+pub fn tune(name: &str, default: f32) -> f32 {
+    static T: std::sync::LazyLock<foldhash::HashMap<String, f32>> = std::sync::LazyLock::new(|| {
+        std::env::var("TUNE")
+            .unwrap_or_default()
+            .split(',')
+            .filter_map(|p| p.split_once('='))
+            .map(|(k, v)| (k.to_owned(), v.parse().unwrap()))
+            .collect()
+    });
+    T.get(name).copied().unwrap_or(default)
+}
+
+/// Everything that the memory of one history could hold.
+pub struct Notes<'h> {
+    book: Notebook<'h>,
+    worth: Vec<f32>,
+}
+
+/// A memory that fits.
+#[derive(Default)]
+pub struct Choice {
+    pub items: Vec<Item>,
+    pub text: String,
+    pub tokens: usize,
+    /// For each turn that has notes, what became of them.
+    pub reasons: Vec<Option<DropReason>>,
+    pub warnings: Vec<String>,
+}
+
+/// The tags and headings.
+const FRAME_TOKENS: f32 = 25.0;
+/// Notes are ordered a little past the room, since their tokens are estimates.
+const OVERSHOOT: f32 = 1.15;
+
+impl<'h> Notes<'h> {
+    /// Reads the whole history, the recent turns too: they can close an open item or change a value.
+    pub fn take(plan: &Plan<'h, '_>) -> Self {
+        let mut book = Notebook::new(Reading::new(plan));
+        let calls = tools::add(&mut book, plan);
+        rules::find(&mut book.reading);
+        changes::find(&mut book.reading);
+        open::find(&mut book.reading, plan.history, &calls);
+        prose::add_spoken(&mut book);
+        Self { worth: worth::of_terms(&book), book }
+    }
+
+    /// The best memory of what `cut` hides that takes at most `room` tokens.
+    pub fn choose(&mut self, plan: &Plan, cut: &Cut, room: usize) -> Choice {
+        let (history, book) = (plan.history, &self.book);
+        let in_sight: Vec<bool> = (0..book.notes.len()).map(|note| self.is_in_sight(plan, cut, note)).collect();
+        let latest = latest::items(plan, room.saturating_sub(50) * 3 / 5);
+        let request = plan.live.filter(|&turn| cut.keeps(turn));
+        let write = |notes: &[(usize, f32)]| {
+            let mut items = write::items(book, history, notes.iter().map(|&(note, _)| note).collect());
+            items.extend(latest.iter().cloned());
+            let text = memory::render(&items, request);
+            Choice { tokens: history.counter.text(&text), items, text, ..Choice::default() }
+        };
+        let estimated_room = history.counter.unscale(room.saturating_sub(write(&[]).tokens)) as f32 - FRAME_TOKENS;
+        let selection = Selection::new(book, &self.worth, &in_sight, history.len(), estimated_room * OVERSHOOT);
+        let (count, mut choice) = longest_that_fits(&selection.order, estimated_room, room, write);
+
+        let mut is_chosen = vec![false; book.notes.len()];
+        selection.order[..count].iter().for_each(|&(note, _)| is_chosen[note] = true);
+        choice.reasons = vec![None; history.len()];
+        let mut left_out = 0;
+        for note in (0..book.notes.len()).filter(|&note| !in_sight[note]) {
+            let line = book.line_of(note);
+            let is_repeat = || !selection.is_taken[note] && selection.is_repeat(note);
+            let reason = if is_chosen[note] {
+                DropReason::Summarized
+            } else if is_repeat() {
+                DropReason::Repeat
+            } else {
+                DropReason::NoRoom
+            };
+            left_out += usize::from(reason == DropReason::NoRoom && is_protected(&line.kind));
+            for turn in std::iter::once(line.turn).chain(line.also) {
+                choice.reasons[turn] = Some(choice.reasons[turn].map_or(reason, |known| known.min(reason)));
+            }
+        }
+        for item in choice.items.iter().filter(|item| matches!(item.kind, Kind::Latest | Kind::Request)) {
+            choice.reasons[item.turn()] = Some(DropReason::Summarized);
+        }
+        if left_out > 0 {
+            choice
+                .warnings
+                .push(format!("the memory had no room for {left_out} of the rules, corrections and open items"));
+        }
+        choice
+    }
+
+    fn is_in_sight(&self, plan: &Plan, cut: &Cut, note: usize) -> bool {
+        let (line, note) = (self.book.line_of(note), &self.book.notes[note]);
+        let turn = line.also.unwrap_or(line.turn);
+        if line.is_carried || !cut.keeps(turn) {
+            return false;
+        }
+        let Some(shrink) = cut.shrink(turn) else { return true };
+        // Of an excerpted text, what lies in the gap is out of sight. Records have no place, so they all count.
+        let source = self.book.reading.sources[note.source].as_ref();
+        let start = self.book.reading.lexicon.words.get(note.words.start).map_or(0, |word| word.range().start);
+        let holds = |text: &str| text.as_bytes().as_ptr_range().contains(&source.as_ptr());
+        let texts = &plan.history.message(turn).texts;
+        let Some(index) = texts.iter().position(|text| holds(&text.value)) else {
+            return shrink.excerpts.is_empty() || note.needs.is_none() && line.also.is_none();
+        };
+        let start = start + if line.also.is_some() { json::span(&texts[index].value, source).start } else { 0 };
+        !shrink.excerpts.iter().any(|gap| gap.index == index && (gap.head..gap.tail).contains(&start))
+    }
+}
+
+/// How many of the ordered notes fit `room` when written, and what they give. Each step corrects the estimate by
+/// an exact count, so a few steps do.
+fn longest_that_fits(
+    order: &[(usize, f32)],
+    mut estimate: f32,
+    room: usize,
+    write: impl Fn(&[(usize, f32)]) -> Choice,
+) -> (usize, Choice) {
+    let (mut best, mut too_many): (Option<(usize, Choice)>, usize) = (None, order.len() + 1);
+    loop {
+        let least = best.as_ref().map_or(0, |best| best.0 + 1);
+        if least >= too_many {
+            return best.unwrap_or_default();
+        }
+        let count = order.partition_point(|note| note.1 <= estimate).clamp(least, too_many - 1);
+        let choice = write(&order[..count]);
+        let used = count.checked_sub(1).map_or(0.0, |last| order[last].1);
+        estimate = (used + FRAME_TOKENS) * room as f32 / choice.tokens.max(1) as f32 - FRAME_TOKENS;
+        if choice.tokens > room {
+            too_many = count;
+        } else if room - choice.tokens <= room / 200 {
+            return (count, choice);
+        } else {
+            best = Some((count, choice));
+        }
+    }
+}

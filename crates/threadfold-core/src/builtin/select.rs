@@ -1,0 +1,206 @@
+//! Orders notes by the new information that each adds for its tokens.
+
+use std::collections::BinaryHeap;
+
+use super::note::Notebook;
+use super::tune;
+use crate::memory::Kind;
+
+/// A line's turn number, speaker and line end.
+const LINE_TOKENS: f32 = 4.0;
+/// Rules, corrections and open items come first, up to this share of the room. The rest of them must compete.
+const PROTECTED_SHARE: f32 = 0.7;
+/// A word that was noted within this many turns is no news; one noted further away is, in part.
+const NEAR_TURNS: usize = 10;
+
+pub struct Selection<'b, 'h> {
+    book: &'b Notebook<'h>,
+    worth: &'b [f32],
+    turns: usize,
+    /// The turns at which each term is already in sight, the latest few.
+    shown: Vec<Shown>,
+    is_line_open: Vec<bool>,
+    pub is_taken: Vec<bool>,
+    /// The notes taken, best first, each with the estimated tokens up to and including it.
+    pub order: Vec<(usize, f32)>,
+    tokens: f32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Shown {
+    turns: [u32; 3],
+    count: u32,
+}
+
+pub fn is_protected(kind: &Kind) -> bool {
+    matches!(kind, Kind::Request | Kind::Rule | Kind::Correction | Kind::Open(_))
+}
+
+impl<'b, 'h> Selection<'b, 'h> {
+    /// Takes notes for about `room` tokens. Those `in_sight` are not taken, and what they say is no news.
+    pub fn new(book: &'b Notebook<'h>, worth: &'b [f32], in_sight: &[bool], turns: usize, room: f32) -> Self {
+        let mut selection = Self {
+            book,
+            worth,
+            turns,
+            shown: vec![Shown::default(); worth.len()],
+            is_line_open: vec![false; book.lines.len()],
+            is_taken: in_sight.to_vec(),
+            order: Vec::new(),
+            tokens: 0.0,
+        };
+        (0..book.notes.len()).filter(|&note| in_sight[note]).for_each(|note| selection.show(note));
+        selection.take_protected(room * PROTECTED_SHARE);
+        selection.take_best(room);
+        selection
+    }
+
+    fn show(&mut self, note: usize) {
+        let turn = self.book.line_of(note).turn as u32;
+        for &term in self.book.terms_of(note) {
+            let shown = &mut self.shown[term as usize];
+            shown.turns[shown.count as usize % 3] = turn;
+            shown.count += 1;
+        }
+    }
+
+    /// The note and those it needs that are not yet taken.
+    fn with_needed(&self, note: usize) -> impl Iterator<Item = usize> {
+        const LONGEST_CHAIN: usize = 4;
+        let next = move |&needed: &usize| self.book.notes[needed].needs.filter(|&next| next != note);
+        std::iter::successors(Some(note), next).take(LONGEST_CHAIN).take_while(|&note| !self.is_taken[note])
+    }
+
+    fn cost(&self, note: usize) -> f32 {
+        let mut line = usize::MAX;
+        let cost = |note: usize| {
+            let note = &self.book.notes[note];
+            let opens_line = !self.is_line_open[note.line] && std::mem::replace(&mut line, note.line) != note.line;
+            note.tokens + if opens_line { LINE_TOKENS } else { 0.0 }
+        };
+        self.with_needed(note).map(cost).sum()
+    }
+
+    /// Whether all that a note tells is in sight already.
+    pub fn is_repeat(&self, note: usize) -> bool {
+        self.book.terms_of(note).iter().all(|&term| self.shown[term as usize].count > 0)
+    }
+
+    /// What a note would add to what is in sight.
+    fn news(&self, note: usize) -> f32 {
+        let turn = self.book.line_of(note).turn;
+        let news = |&term: &u32| {
+            let shown = &self.shown[term as usize];
+            let is_near = || {
+                shown
+                    .turns
+                    .iter()
+                    .take(shown.count as usize)
+                    .any(|&at| turn.abs_diff(at as usize) <= tune("near", NEAR_TURNS as f32) as usize)
+            };
+            let is_unique = || {
+                matches!(
+                    self.book.reading.lexicon.terms[term as usize].shape,
+                    crate::text::Shape::Code | crate::text::Shape::Path
+                )
+            };
+            self.worth[term as usize]
+                * if shown.count == 0 {
+                    1.0
+                } else if is_near() || is_unique() {
+                    tune("nearw", 0.03)
+                } else {
+                    tune("farw", 0.5) / (shown.count as f32).powf(tune("farp", 0.5))
+                }
+        };
+        self.book.terms_of(note).iter().map(news).sum()
+    }
+
+    fn density(&self, note: usize) -> f32 {
+        let gain = |note: usize| {
+            let line = self.book.line_of(note);
+            let recency = 1.0
+                - if line.speaker == crate::memory::Speaker::Tool { tune("trec", 0.5) } else { tune("rec", 0.1) }
+                    * (1.0 - line.turn as f32 / self.turns as f32);
+            self.news(note) * self.book.notes[note].weight * recency * if is_protected(&line.kind) { 2.0 } else { 1.0 }
+        };
+        self.with_needed(note).map(gain).sum::<f32>() / (self.cost(note) + tune("bias", 1.0))
+    }
+
+    fn take(&mut self, note: usize) {
+        let needed: Vec<usize> = self.with_needed(note).collect();
+        for &note in needed.iter().rev() {
+            if !self.is_taken[note] {
+                let opens_line = !std::mem::replace(&mut self.is_line_open[self.book.notes[note].line], true);
+                self.tokens += self.book.notes[note].tokens + if opens_line { LINE_TOKENS } else { 0.0 };
+                self.is_taken[note] = true;
+                self.show(note);
+                self.order.push((note, self.tokens));
+            }
+        }
+    }
+
+    fn take_protected(&mut self, room: f32) {
+        let book = self.book;
+        let mut protected: Vec<usize> = (0..book.notes.len())
+            .filter(|&note| !self.is_taken[note] && is_protected(&book.line_of(note).kind))
+            .collect();
+        // Kinds take turns, newest first, so that a flood of one kind cannot crowd out the others.
+        let mut ranks = [0; 4];
+        let mut ranked: Vec<(usize, usize, usize)> = Vec::new();
+        protected.sort_by_key(|&note| std::cmp::Reverse((book.line_of(note).turn, note)));
+        let mut seen = foldhash::HashSet::default();
+        for note in protected {
+            let kind = match book.line_of(note).kind {
+                Kind::Request => 0,
+                Kind::Rule => 1,
+                Kind::Correction => 2,
+                _ => 3,
+            };
+            let words: Vec<u32> =
+                book.reading.lexicon.words[book.notes[note].words.clone()].iter().map(|word| word.term).collect();
+            if seen.insert((kind, words)) {
+                ranked.push((ranks[kind], kind, note));
+                ranks[kind] += if kind == 1 { 1 } else { 2 };
+            }
+        }
+        ranked.sort_unstable();
+        for (_, _, note) in ranked {
+            if self.tokens + self.cost(note) <= room
+                || (self.order.is_empty() && self.cost(note) <= room / PROTECTED_SHARE)
+            {
+                self.take(note);
+            }
+        }
+    }
+
+    fn take_best(&mut self, room: f32) {
+        // Positive floats order as their bits do.
+        let entry = |density: f32, note: usize| (density.to_bits(), note);
+        let least = tune("least", 0.06);
+        let candidates =
+            (0..self.book.notes.len()).filter(|&note| !self.is_taken[note]).map(|note| (self.density(note), note));
+        let mut heap: BinaryHeap<(u32, usize)> =
+            candidates.filter(|found| found.0 >= least).map(|(density, note)| entry(density, note)).collect();
+        while let Some((_, note)) = heap.pop().filter(|_| room - self.tokens > LINE_TOKENS) {
+            if self.is_taken[note] || self.tokens + self.cost(note) > room {
+                continue;
+            }
+            // A note's density mostly falls as others are taken, so it is only worked out again when it is on top.
+            let density = self.density(note);
+            if density < least {
+            } else if heap.peek().is_some_and(|next| next.0 > density.to_bits()) {
+                heap.push(entry(density, note));
+            } else {
+                let line = self.book.notes[note].line;
+                let opens_line = !self.is_line_open[line];
+                self.take(note);
+                // Its neighbours just got cheaper.
+                let reach = if opens_line { 200 } else { 12 };
+                let neighbours = note.saturating_sub(reach)..(note + reach).min(self.book.notes.len());
+                let cheaper = neighbours.filter(|&other| self.book.notes[other].line == line && !self.is_taken[other]);
+                heap.extend(cheaper.map(|other| entry(self.density(other), other)));
+            }
+        }
+    }
+}

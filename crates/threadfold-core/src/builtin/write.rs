@@ -1,0 +1,79 @@
+//! Turns the chosen notes into memory items.
+
+use super::note::{Note, Notebook, Wording};
+use super::trim;
+use crate::history::History;
+use crate::memory::{Item, Kind};
+use crate::text::Shape;
+use crate::time;
+
+pub fn items(book: &Notebook, history: &History, mut chosen: Vec<usize>) -> Vec<Item> {
+    chosen.sort_unstable_by_key(|&note| {
+        (
+            book.line_of(note).turn,
+            !book.line_of(note).is_carried,
+            matches!(book.line_of(note).kind, Kind::Tool { .. }),
+            book.notes[note].line,
+            note,
+        )
+    });
+    chosen.chunk_by(|&a, &b| book.notes[a].line == book.notes[b].line).map(|notes| item(book, history, notes)).collect()
+}
+
+fn item(book: &Notebook, history: &History, chosen: &[usize]) -> Item {
+    let line = book.line_of(chosen[0]);
+    let is_call = matches!(line.kind, Kind::Tool { .. });
+    let mut text = String::new();
+    for (position, &index) in chosen.iter().enumerate() {
+        let note = &book.notes[index];
+        let previous = position.checked_sub(1).map(|previous| &book.notes[chosen[previous]]);
+        let next = chosen.get(position + 1).map(|&next| &book.notes[next]);
+        let starts_run = previous.is_none_or(|previous| previous.run != note.run);
+        text += match previous {
+            None => "",
+            Some(_) if is_call && position == 1 => ": ",
+            Some(_) if starts_run && text.ends_with('?') => " ",
+            Some(_) if starts_run => "; ",
+            Some(_)
+                if book.reading.lexicon.words[note.words.clone()]
+                    .first()
+                    .is_some_and(|word| word.shape == Shape::Ideograph) =>
+            {
+                "，"
+            }
+            Some(_) => ", ",
+        };
+        if starts_run && note.wording == Wording::Named {
+            text += "names ";
+        }
+        if !is_call || position > 0 {
+            text += &wording(book, note);
+        }
+        // What two clauses of a sentence would both end with is said once.
+        if next.is_none_or(|next| next.run != note.run || next.suffix != note.suffix) {
+            text += &note.suffix;
+        }
+    }
+    let context = line
+        .response
+        .map(|response| &book.reading.sentences[response])
+        .map(|response| trim::text(&book.reading.sources[response.source], book.reading.words(response), |_| true));
+    Item {
+        kind: line.kind.clone(),
+        speaker: line.speaker,
+        text,
+        turns: std::iter::once(line.turn).chain(line.also.filter(|&also| also != line.turn)).collect(),
+        date: if line.is_carried { line.date } else { time::date(history.message(line.turn)) },
+        context: context.unwrap_or_default(),
+    }
+}
+
+fn wording(book: &Notebook, note: &Note) -> String {
+    let (source, words) = (&book.reading.sources[note.source], &book.reading.lexicon.words[note.words.clone()]);
+    match note.wording {
+        Wording::Trimmed => trim::text(source, words, trim::stays),
+        Wording::Exact => trim::exact(source, words),
+        Wording::Named => source[words[0].range()].to_owned(),
+        Wording::Whole => source.to_string(),
+    }
+}

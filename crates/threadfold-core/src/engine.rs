@@ -1,0 +1,153 @@
+//! Decides what to send for one request: the history as it is, the fold in force, or a new fold.
+
+use std::sync::Arc;
+
+use crate::assemble::Outgoing;
+use crate::error::Result;
+use crate::fold::{Folded, fold};
+use crate::history::History;
+use crate::identity::Key;
+use crate::limits::{Limits, Mode};
+use crate::recall::{self, Indexes};
+use crate::report::Report;
+use crate::rewrite::{Recall, State};
+use crate::settings::Settings;
+use crate::wire::Role;
+
+pub struct Outcome<'a> {
+    pub outgoing: Outgoing<'a>,
+    /// The state in force, once the conversation has been folded.
+    pub state: Option<State>,
+    /// Whether `state` is new, and so must be recorded before the request is sent.
+    pub is_new: bool,
+    /// The event, if this request was folded.
+    pub report: Option<Report>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Outcome<'a> {
+    fn resumed(outgoing: Outgoing<'a>, state: Option<State>) -> Self {
+        Self { outgoing, state, is_new: false, report: None, warnings: Vec::new() }
+    }
+}
+
+/// Compacts a transcript once. The result depends on nothing but the arguments.
+pub fn compact<'a>(history: &History<'a>, settings: &Settings) -> Result<Outcome<'a>> {
+    let current = Outcome::resumed(Outgoing::unchanged(history), None);
+    let mut outcome = if history.is_server_held() {
+        passed_through(current)
+    } else {
+        let key = || history.chain(settings.tenant.as_deref().unwrap_or_default()).last().copied().unwrap_or_default();
+        fold_if_due(history, key, settings, &Limits::resolve(settings, history, Mode::OneShot)?, current)?
+    };
+    let unchanged =
+        || Report { warnings: outcome.warnings.clone(), ..Report::unchanged(history.len(), outcome.outgoing.tokens) };
+    outcome.report = Some(outcome.report.take().unwrap_or_else(unchanged));
+    Ok(outcome)
+}
+
+/// Prepares the next request of a live conversation with the keys `chain`, going on from the latest state recorded.
+pub fn prepare<'a>(
+    history: &History<'a>,
+    chain: &[Key],
+    recorded: Option<&State>,
+    settings: &Settings,
+    indexes: &Indexes,
+) -> Result<Outcome<'a>> {
+    let mut outcome = if history.is_server_held() {
+        passed_through(Outcome::resumed(Outgoing::unchanged(history), None))
+    } else {
+        let limits = Limits::resolve(settings, history, Mode::Live)?;
+        let state = recorded.and_then(|state| state.for_chain(chain)).filter(|state| !strands_result(history, state));
+        let outgoing =
+            state.as_ref().map_or_else(|| Outgoing::unchanged(history), |state| Outgoing::build(history, state));
+        let key = chain.last().copied().unwrap_or_default();
+        let mut outcome = fold_if_due(history, || key, settings, &limits, Outcome::resumed(outgoing, state))?;
+        if outcome.state.as_ref().is_some_and(|state| state.key() != key) {
+            add_recall(history, key, &limits, indexes, &mut outcome);
+        }
+        outcome
+    };
+    outcome.outgoing.remove_timestamps(history);
+    Ok(outcome)
+}
+
+fn passed_through(mut outcome: Outcome) -> Outcome {
+    outcome.warnings.push("the history is on the provider's server, so the request is passed through".into());
+    outcome
+}
+
+/// Whether the history goes on with the result of a call that the fold removed.
+fn strands_result(history: &History, state: &State) -> bool {
+    let at = state.fold.at;
+    at < history.len() && !state.fold.cut.keeps(at - 1) && history.role(at) == Role::Tool
+}
+
+fn fold_if_due<'a>(
+    history: &History<'a>,
+    key: impl FnOnce() -> Key,
+    settings: &Settings,
+    limits: &Limits,
+    mut current: Outcome<'a>,
+) -> Result<Outcome<'a>> {
+    let turns = |outgoing: &Outgoing| {
+        outgoing.messages.iter().filter(|sent| sent.turn.is_some() && sent.role != Role::System).count()
+    };
+    let tokens = current.outgoing.tokens;
+    let is_required = tokens > limits.budget;
+    let is_crowded = limits.trigger_messages.is_some_and(|most| turns(&current.outgoing) >= most);
+    let is_retry = current.state.as_ref().is_some_and(|state| state.fold.at == history.len());
+    if !is_required && (is_retry || !(tokens > limits.trigger || is_crowded || settings.force)) {
+        return Ok(current);
+    }
+    let mut limits = *limits;
+    if tokens <= limits.trigger && !is_crowded && settings.target.is_none() {
+        // Forced while under the trigger: halve the conversation.
+        limits.target = limits.target.min((tokens + history.fixed_tokens()) / 2);
+    }
+    let Folded { state, outgoing, mut report } = match fold(history, key(), settings, &limits) {
+        Err(crate::Error::CannotFit { .. }) if !is_required => return Ok(current),
+        folded => folded?,
+    };
+    if outgoing.tokens > limits.trigger {
+        let (fixed, trigger) = (history.fixed_tokens(), limits.trigger);
+        report.warnings.push(format!(
+            "what may not shrink keeps the request over the trigger of {trigger} tokens; the system prompt and tools take {fixed}"
+        ));
+    }
+    // Each fold costs the prompt cache, so one that leaves the request over the trigger must free a real share.
+    let least_gain =
+        if outgoing.tokens > limits.trigger { (limits.budget - limits.trigger).min(tokens) / 4 } else { 0 };
+    let has_fewer_turns = is_crowded && turns(&outgoing) < turns(&current.outgoing);
+    if !is_required && outgoing.tokens + least_gain >= tokens && !has_fewer_turns {
+        current.warnings = report.warnings;
+        return Ok(current);
+    }
+    Ok(Outcome { outgoing, state: Some(state), is_new: true, warnings: report.warnings.clone(), report: Some(report) })
+}
+
+/// Joins recalled passages to the new user message, which leaves the prefix as it was.
+fn add_recall<'a>(history: &History<'a>, key: Key, limits: &Limits, indexes: &Indexes, outcome: &mut Outcome<'a>) {
+    let (Some(state), Some(turn)) = (&outcome.state, recall::asking_turn(history)) else { return };
+    // Excerpts stay until the next fold, so one question may take only half of what is left of the ration.
+    let spent: usize = state
+        .recalls
+        .iter()
+        .filter(|recall| recall.key != state.fold.key)
+        .map(|recall| history.counter.text(&recall.text))
+        .sum();
+    let room = (limits.recall.saturating_sub(spent) / 2).min(limits.trigger.saturating_sub(outcome.outgoing.tokens));
+    let index = || {
+        indexes.get_or_build(&state.fold.id, || Arc::new(recall::Index::build(history, &state.fold.cut, state.fold.at)))
+    };
+    let text = recall::recall(history, state, turn, room, index).text;
+    if text.is_empty() {
+        return;
+    }
+    let mut state = state.clone();
+    state.recalls.push(Recall { turn, key, text });
+    let outgoing = Outgoing::build(history, &state);
+    if outgoing.tokens <= limits.trigger {
+        (outcome.outgoing, outcome.state, outcome.is_new) = (outgoing, Some(state), true);
+    }
+}

@@ -1,0 +1,47 @@
+//! What can go wrong, in words that name the cause.
+
+/// The most bytes that a request may have.
+pub const MAX_BYTES: usize = 64 << 20;
+/// The most messages that a request may have.
+pub const MAX_MESSAGES: usize = 200_000;
+/// How deep the JSON of one message, or of one field of a request, may nest.
+pub const MAX_DEPTH: usize = 128;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input is not a conversation that threadfold can read.
+    #[error("line {line}, column {column}: {cause}")]
+    Input { line: usize, column: usize, cause: String },
+    /// The input is past a stated limit.
+    #[error("the input has more than {0}, which is the limit")]
+    TooLarge(String),
+    /// A setting is missing, or contradicts another.
+    #[error("{0}")]
+    Settings(String),
+    /// The parts that may not shrink, each named with its tokens, are over the budget.
+    #[error("the budget of {budget} tokens is too small for what may not shrink: {}", describe(.parts))]
+    CannotFit { budget: usize, parts: Vec<(&'static str, usize)> },
+    /// The result would have broken a promise, so it was withheld.
+    #[error("threadfold withheld its result because {0}; this is a bug, please report it")]
+    Check(String),
+}
+
+impl Error {
+    /// An input error at `place`, a slice of `source`.
+    pub(crate) fn at(source: &str, place: &str, cause: impl Into<String>) -> Self {
+        let before = &source[..crate::json::span(source, place).start];
+        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+        Self::Input { line: before.matches('\n').count() + 1, column, cause: cause.into() }
+    }
+
+    pub fn too_many_bytes() -> Self {
+        Self::TooLarge(format!("{} MB", MAX_BYTES >> 20))
+    }
+}
+
+fn describe(parts: &[(&str, usize)]) -> String {
+    parts.iter().map(|(name, tokens)| format!("{name} ({tokens} tokens)")).collect::<Vec<_>>().join(", ")
+}

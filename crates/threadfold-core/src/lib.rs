@@ -1,0 +1,41 @@
+//! The engine of threadfold. It has no network, disk, clock or async runtime: callers use the `threadfold` crate.
+
+mod assemble;
+mod builtin;
+mod check;
+mod engine;
+mod error;
+mod fold;
+mod history;
+mod identity;
+mod json;
+mod limits;
+mod marks;
+mod measure;
+pub mod memory;
+mod models;
+mod plan;
+mod recall;
+mod report;
+mod rewrite;
+mod settings;
+mod size;
+mod text;
+mod time;
+mod tokens;
+mod wire;
+
+pub use assemble::{Outgoing, Sent};
+pub use engine::{Outcome, compact, prepare};
+pub use error::{Error, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Result};
+pub use history::History;
+pub use identity::Key;
+pub use json::field;
+pub use measure::Measures;
+pub use recall::Indexes;
+pub use report::{DropReason, DroppedTurn, Report};
+pub use rewrite::State;
+pub use settings::{Placement, Settings};
+pub use size::Size;
+pub use tokens::Usage;
+pub use wire::Format;

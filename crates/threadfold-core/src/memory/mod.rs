@@ -1,0 +1,143 @@
+//! The memory: typed items, their public JSON form, and the text that the model sees.
+
+mod item;
+mod render;
+
+pub(crate) use item::{Item, Kind};
+pub use render::open_lines;
+pub(crate) use render::{is_rendered, parse, render};
+
+use serde::{Deserialize, Serialize};
+
+/// What is remembered of the folded turns. Each list is in the order in which things happened.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Memory {
+    /// The state of the conversation in prose. The built-in summarizer writes none.
+    pub summary: String,
+    pub sections: Vec<Section>,
+    pub unresolved_items: Vec<UnresolvedItem>,
+    pub key_decisions: Vec<Decision>,
+    pub user_preferences_and_corrections: Vec<Preference>,
+    pub active_context: ActiveContext,
+    pub facts: Vec<Fact>,
+    pub tools_used: Vec<ToolUse>,
+    pub dropped_turns_summary: String,
+}
+
+/// One topic, hour or day.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Section {
+    pub label: String,
+    pub summary: String,
+    pub turns: Vec<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UnresolvedItem {
+    pub item: String,
+    pub status: Status,
+    pub context: String,
+    pub turns: Vec<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    NotStarted,
+    InProgress,
+    Blocked,
+    AwaitingUser,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub decision: String,
+    pub made_by: Speaker,
+    pub timestamp_turn: usize,
+    pub turns: Vec<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Preference {
+    pub correction_or_preference: String,
+    pub agent_response: String,
+    pub turns: Vec<usize>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ActiveContext {
+    pub topic: String,
+    pub entities: Vec<String>,
+    pub constraints: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fact {
+    pub fact: String,
+    pub said_by: Speaker,
+    pub turns: Vec<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolUse {
+    pub tool: String,
+    pub arguments: String,
+    pub outcome: String,
+    pub turns: Vec<usize>,
+}
+
+/// Whose words an item holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Speaker {
+    User,
+    Agent,
+    /// A tool's output or an attached document.
+    Tool,
+    /// The user and the agent together.
+    Mutual,
+}
+
+impl Memory {
+    pub(crate) fn from_items(items: &[Item]) -> Self {
+        let mut memory = Self::default();
+        for item in items {
+            let (text, turns, context) = (item.text.clone(), item.turns.clone(), item.context.clone());
+            match &item.kind {
+                Kind::Request => memory.active_context.topic = text,
+                Kind::Rule | Kind::Correction => {
+                    if item.kind == Kind::Rule {
+                        memory.active_context.constraints.push(text.clone());
+                    }
+                    memory.user_preferences_and_corrections.push(Preference {
+                        correction_or_preference: text,
+                        agent_response: context,
+                        turns,
+                    });
+                }
+                Kind::Decision => {
+                    memory.key_decisions.push(Decision {
+                        decision: text,
+                        made_by: item.speaker,
+                        timestamp_turn: item.turn(),
+                        turns,
+                    });
+                }
+                &Kind::Open(status) => {
+                    memory.unresolved_items.push(UnresolvedItem { item: text, status, context, turns })
+                }
+                Kind::Tool { name, arguments } => {
+                    memory.tools_used.push(ToolUse {
+                        tool: name.clone(),
+                        arguments: arguments.clone(),
+                        outcome: text,
+                        turns,
+                    });
+                }
+                Kind::Fact | Kind::Latest => memory.facts.push(Fact { fact: text, said_by: item.speaker, turns }),
+            }
+        }
+        memory
+    }
+}

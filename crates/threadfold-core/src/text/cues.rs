@@ -1,0 +1,128 @@
+//! Cue words and phrases, from one small file a language.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use super::scan::scan;
+
+bitflags::bitflags! {
+    /// What a word or phrase signals. Each is a section, of the same name, in the language files.
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+    pub struct Cues: u32 {
+        /// Says little by itself.
+        const COMMON = 1;
+        /// Can be left out anywhere.
+        const FILLER = 1 << 1;
+        /// Can be left out at the start of a clause.
+        const OPENER = 1 << 2;
+        /// Can be left out at the end of a clause.
+        const CLOSER = 1 << 3;
+        /// Starts a new clause even with no comma.
+        const JOINER = 1 << 4;
+        /// At the start of a clause, makes it lean on the one before.
+        const DEPENDENT = 1 << 5;
+        const NEGATION = 1 << 6;
+        const CONDITION = 1 << 7;
+        /// The speaker tells of themselves.
+        const PERSONAL = 1 << 8;
+        /// The speaker only wonders or intends.
+        const TENTATIVE = 1 << 9;
+        /// Makes a sentence a rule or preference, wherever it stands.
+        const RULE = 1 << 10;
+        /// Makes a sentence a rule at the start of a clause.
+        const COMMAND = 1 << 11;
+        const CORRECTION = 1 << 12;
+        const DECISION = 1 << 13;
+        /// The assistant says that it will do something.
+        const PROMISE = 1 << 14;
+        /// Puts an answer off.
+        const DEFERRAL = 1 << 15;
+        const CANCEL = 1 << 16;
+        const DONE = 1 << 17;
+        /// Asks for something to be done.
+        const REQUEST = 1 << 18;
+        /// At the start or the end of a sentence, makes it a question.
+        const QUESTION = 1 << 19;
+        /// At the start of a reply, answers a question.
+        const ANSWER = 1 << 20;
+        const NUMBER = 1 << 21;
+        const WEEKDAY = 1 << 22;
+        const MONTH = 1 << 23;
+        /// Any other word of time.
+        const TIME = 1 << 24;
+        /// Its full stop ends no sentence.
+        const ABBREVIATION = 1 << 25;
+        const FAILURE = 1 << 26;
+        /// Refers to what was said before.
+        const RECALL = 1 << 27;
+        /// Puts a promised action after the work at hand.
+        const LATER = 1 << 29;
+        /// Says that something has not happened yet.
+        const UNFINISHED = 1 << 30;
+        /// Hints at a change of mind, though it is often mere filler.
+        const RETHINK = 1 << 31;
+        /// Looks like a cue and is none: it only hides the shorter phrase that it starts with.
+        const NEUTRAL = 1 << 28;
+    }
+}
+
+const FILES: [&str; LANGUAGES] = [
+    include_str!("../../data/cues/en.txt"),
+    include_str!("../../data/cues/es.txt"),
+    include_str!("../../data/cues/pt.txt"),
+    include_str!("../../data/cues/de.txt"),
+    include_str!("../../data/cues/fr.txt"),
+    include_str!("../../data/cues/zh.txt"),
+    include_str!("../../data/cues/ja.txt"),
+];
+pub const LANGUAGES: usize = 7;
+/// The languages before this one are written with spaces.
+pub const CHINESE: usize = 5;
+pub const JAPANESE: usize = 6;
+
+/// The phrases as a tree of word hashes. Node 0 is the root.
+pub struct Phrases {
+    edges: HashMap<(u32, u64), u32>,
+    pub nodes: Vec<Node>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Node {
+    pub cues: [Cues; LANGUAGES],
+    pub has_next: bool,
+}
+
+pub static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
+    let mut phrases = Phrases { edges: HashMap::default(), nodes: vec![Node::default()] };
+    for (language, file) in FILES.iter().enumerate() {
+        let mut cues = Cues::empty();
+        for line in file.lines().filter(|line| !line.starts_with('#')) {
+            match line.strip_prefix('[').and_then(|line| line.strip_suffix(']')) {
+                Some(section) => cues = Cues::from_name(&section.to_uppercase()).expect("each section names a cue"),
+                None => line.split(',').for_each(|phrase| phrases.add(phrase, language, cues)),
+            }
+        }
+    }
+    phrases
+});
+
+impl Phrases {
+    fn add(&mut self, phrase: &str, language: usize, cues: Cues) {
+        let mut node = 0;
+        for span in scan(phrase) {
+            self.nodes[node as usize].has_next = true;
+            node = *self.edges.entry((node, span.hash)).or_insert_with(|| {
+                self.nodes.push(Node::default());
+                self.nodes.len() as u32 - 1
+            });
+        }
+        if node != 0 {
+            self.nodes[node as usize].cues[language] |= cues;
+        }
+    }
+
+    pub fn next(&self, node: u32, word: u64) -> Option<u32> {
+        self.edges.get(&(node, word)).copied()
+    }
+}

@@ -1,0 +1,259 @@
+//! The words of one conversation, each with its cues and its term.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::cues::{CHINESE, Cues, JAPANESE, LANGUAGES, PHRASES};
+use super::scan::{self, Break, Shape};
+use crate::tokens::Encoding;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Word {
+    start: u32,
+    end: u32,
+    entry: u32,
+    /// The index of what it tells, which its other forms share.
+    pub term: u32,
+    pub cues: Cues,
+    pub before: Break,
+    pub shape: Shape,
+    /// About how many tokens it takes, in quarters.
+    pub quarters: u8,
+    /// It has a capital that its place in the sentence does not explain.
+    pub is_name: bool,
+}
+
+impl Word {
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn has(&self, cues: Cues) -> bool {
+        self.cues.intersects(cues)
+    }
+
+    /// Whether it says something by itself.
+    pub fn is_content(&self) -> bool {
+        self.is_name || !self.has(Cues::COMMON | Cues::FILLER)
+    }
+
+    pub fn is_value(&self) -> bool {
+        self.shape.is_value() || (self.has(Cues::NUMBER | Cues::WEEKDAY | Cues::MONTH) && !self.has(Cues::FILLER))
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Term {
+    pub shape: Shape,
+    /// From 0 for the commonest words of all text to 1 for words that no vocabulary has.
+    pub rarity: f32,
+    pub cues: Cues,
+    pub uses: u32,
+    pub uses_as_name: u32,
+}
+
+struct Entry {
+    hash: u64,
+    term: u32,
+    /// Its node among the cue phrases; 0 if it starts none.
+    node: u32,
+    shape: Shape,
+    quarters: u8,
+}
+
+pub struct Lexicon {
+    encoding: Encoding,
+    entries: Vec<Entry>,
+    entry_of: HashMap<u64, u32>,
+    term_of: HashMap<u64, u32>,
+    pub terms: Vec<Term>,
+    pub words: Vec<Word>,
+    /// The latest language with spaces, and the latest without.
+    languages: (usize, usize),
+}
+
+/// About what a Chinese or Japanese character takes in running text.
+const IDEOGRAPH_QUARTERS: u8 = 3;
+/// The cues that a word keeps when it starts a longer phrase.
+const INHERENT: Cues =
+    Cues::COMMON.union(Cues::PERSONAL).union(Cues::NEGATION).union(Cues::CONDITION).union(Cues::JOINER);
+
+impl Lexicon {
+    pub fn new(encoding: Encoding) -> Self {
+        Self {
+            encoding,
+            entries: Vec::new(),
+            entry_of: HashMap::default(),
+            term_of: HashMap::default(),
+            terms: Vec::new(),
+            words: Vec::new(),
+            languages: (0, CHINESE),
+        }
+    }
+
+    /// Adds a text's words and returns where they are in `words`.
+    pub fn read(&mut self, text: &str) -> Range<usize> {
+        let first = self.words.len();
+        for span in scan::scan(text) {
+            let word = &text[span.start..span.end];
+            let entry = self.entry_of.get(&span.hash).copied().unwrap_or_else(|| self.add_entry(word, span.hash));
+            let Entry { term, shape, quarters, .. } = self.entries[entry as usize];
+            let is_name =
+                span.before < Break::Sentence && self.words.len() > first && word.starts_with(char::is_uppercase);
+            let (start, end) = (span.start as u32, span.end as u32);
+            self.words.push(Word {
+                start,
+                end,
+                entry,
+                term,
+                cues: Cues::empty(),
+                before: span.before,
+                shape,
+                quarters,
+                is_name,
+            });
+        }
+        self.detect_languages(text, first);
+        self.match_phrases(first);
+        for index in first..self.words.len() {
+            self.settle(text, index, index == first);
+        }
+        first..self.words.len()
+    }
+
+    /// A term for something that is not one word, such as a tool's use on a file.
+    pub fn compound(&mut self, first: u32, second: u32, shape: Shape) -> u32 {
+        self.term(scan::pair(u64::from(first) + 1, u64::from(second) + 1), shape, |_| 0.5)
+    }
+
+    fn term(&mut self, hash: u64, shape: Shape, rarity: impl FnOnce(Encoding) -> f32) -> u32 {
+        *self.term_of.entry(hash).or_insert_with(|| {
+            self.terms.push(Term {
+                shape,
+                rarity: rarity(self.encoding),
+                cues: Cues::empty(),
+                uses: 0,
+                uses_as_name: 0,
+            });
+            self.terms.len() as u32 - 1
+        })
+    }
+
+    #[cold]
+    fn add_entry(&mut self, word: &str, hash: u64) -> u32 {
+        let shape = Shape::of(word);
+        let spaced = format!(" {word}");
+        let rarity = |encoding: Encoding| match shape {
+            Shape::Plain => encoding.rarity(&spaced.to_lowercase()),
+            Shape::Ideograph => 0.0,
+            _ => 1.0,
+        };
+        let term = self.term(scan::stem(word, shape), shape, rarity);
+        let quarters = match shape {
+            Shape::Ideograph => IDEOGRAPH_QUARTERS,
+            _ => u8::try_from(4 * self.encoding.count(&spaced)).unwrap_or(u8::MAX),
+        };
+        self.entries.push(Entry { hash, term, node: PHRASES.next(0, hash).unwrap_or(0), shape, quarters });
+        self.entry_of.insert(hash, self.entries.len() as u32 - 1);
+        self.entries.len() as u32 - 1
+    }
+
+    /// A text too short to tell keeps the language of the one before it.
+    fn detect_languages(&mut self, text: &str, first: usize) {
+        const SAMPLE_WORDS: usize = 48;
+        let nodes = &PHRASES.nodes;
+        let mut votes = [0usize; LANGUAGES];
+        let (mut ideographs, mut has_kana) = (0, false);
+        for word in self.words[first..].iter().take(SAMPLE_WORDS) {
+            let cues = &nodes[self.entries[word.entry as usize].node as usize].cues;
+            votes.iter_mut().zip(cues).for_each(|(votes, cues)| *votes += usize::from(!cues.is_empty()));
+            if word.shape == Shape::Ideograph {
+                ideographs += 1;
+                has_kana |= text[word.range()].starts_with(|c| matches!(c, '\u{3041}'..='\u{30fa}'));
+            }
+        }
+        let best = (0..CHINESE).rev().max_by_key(|&language| votes[language]).unwrap_or(0);
+        if votes[best] > votes[self.languages.0] {
+            self.languages.0 = best;
+        }
+        if has_kana || ideographs >= 8 {
+            self.languages.1 = if has_kana { JAPANESE } else { CHINESE };
+        }
+    }
+
+    /// Gives each word the cues of the longest phrase that it starts, and of every phrase that it is in.
+    fn match_phrases(&mut self, first: usize) {
+        let phrases = &*PHRASES;
+        for start in first..self.words.len() {
+            let word = self.words[start];
+            let mut node = self.entries[word.entry as usize].node;
+            if node == 0 {
+                continue;
+            }
+            let language = if word.shape == Shape::Ideograph { self.languages.1 } else { self.languages.0 };
+            let own = phrases.nodes[node as usize].cues[language];
+            let (mut cues, mut end) = (own, start + 1);
+            for (offset, next) in self.words[start + 1..].iter().enumerate() {
+                let may_continue = phrases.nodes[node as usize].has_next && next.before == Break::None;
+                let Some(child) =
+                    may_continue.then(|| phrases.next(node, self.entries[next.entry as usize].hash)).flatten()
+                else {
+                    break;
+                };
+                node = child;
+                if !phrases.nodes[node as usize].cues[language].is_empty() {
+                    (cues, end) = (phrases.nodes[node as usize].cues[language], start + offset + 2);
+                }
+            }
+            self.words[start..end].iter_mut().for_each(|word| word.cues |= cues);
+            if word.shape != Shape::Ideograph {
+                self.words[start].cues |= own & INHERENT;
+            }
+        }
+    }
+
+    /// Finishes a word now that its neighbours' cues are known.
+    fn settle(&mut self, text: &str, index: usize, is_first: bool) {
+        let mut word = self.words[index];
+        let previous = (!is_first).then(|| self.words[index - 1]);
+        let gap = |previous: Word| &text[previous.end as usize..word.start as usize];
+        if word.before == Break::Sentence
+            && previous.is_some_and(|previous| gap(previous) == ". " && continues_sentence(&previous, text))
+        {
+            (word.before, word.is_name) = (Break::None, text[word.range()].starts_with(char::is_uppercase));
+        }
+        // "I" and "I've" are no names; "May", "US" and "The" in a title are.
+        word.is_name &= !word.has(Cues::PERSONAL) || word.shape != Shape::Plain;
+        word.is_name &= !word.has(Cues::FILLER | Cues::OPENER)
+            || previous
+                .is_some_and(|previous| gap(previous) == " " && word.end - word.start > 2 && !word.has(Cues::PERSONAL));
+        if word.shape == Shape::Ideograph {
+            if text[word.range()].starts_with(|c| matches!(c, '\u{3041}'..='\u{309f}')) {
+                word.cues |= Cues::COMMON;
+            }
+            let first = previous
+                .filter(|first| first.shape == Shape::Ideograph && first.end == word.start && first.is_content());
+            if let Some(first) = first.filter(|_| word.is_content()) {
+                let hash = scan::pair(self.entries[first.entry as usize].hash, self.entries[word.entry as usize].hash);
+                word.term = self.term(hash, Shape::Ideograph, |encoding| {
+                    encoding.rarity(&text[first.start as usize..word.end as usize])
+                });
+            }
+        }
+        let term = &mut self.terms[word.term as usize];
+        term.uses += 1;
+        term.uses_as_name += u32::from(word.is_name);
+        term.cues |= word.cues & (Cues::NUMBER | Cues::WEEKDAY | Cues::MONTH | Cues::TIME);
+        self.words[index] = word;
+    }
+}
+
+/// Whether the full stop after this word belongs to an abbreviation, an initial or a list number.
+fn continues_sentence(word: &Word, text: &str) -> bool {
+    let spelled = &text[word.range()];
+    let is_initial = spelled.len() == 1 && spelled != "I" && spelled.starts_with(char::is_uppercase);
+    let is_list_number =
+        word.shape == Shape::Number && spelled.len() <= 2 && (word.before == Break::Line || word.start == 0);
+    word.has(Cues::ABBREVIATION) || is_initial || is_list_number
+}

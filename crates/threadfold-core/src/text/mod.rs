@@ -1,0 +1,9 @@
+//! Text as words, sentences and terms, in any language.
+
+mod cues;
+mod lexicon;
+mod scan;
+
+pub use cues::Cues;
+pub use lexicon::{Lexicon, Term, Word};
+pub use scan::{Break, Shape, hash, search_terms};

@@ -1,0 +1,42 @@
+//! What a compaction returns.
+
+use std::borrow::Cow;
+
+use threadfold_core::{History, Outcome, Report, State};
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Compacted<'a> {
+    /// The JSON to send, in the shape that came in. Borrowed if nothing changed.
+    pub request: Cow<'a, str>,
+    pub tokens_before: usize,
+    pub tokens_after: usize,
+    /// The fold event. One-shot compaction always has one; a live conversation has one on the turns that fold.
+    pub report: Option<Report>,
+    /// What a stateless worker saves, and passes to the next [`prepare_from`](crate::Compactor::prepare_from).
+    pub state: Option<State>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Compacted<'a> {
+    pub(crate) fn new(source: &'a str, history: &History, outcome: Outcome) -> Self {
+        Self {
+            request: outcome.outgoing.write(history).map_or(Cow::Borrowed(source), Cow::Owned),
+            tokens_before: history.usage().total(),
+            tokens_after: outcome.outgoing.tokens,
+            report: outcome.report,
+            state: outcome.state,
+            warnings: outcome.warnings,
+        }
+    }
+
+    /// The JSON list of messages, without the body around it.
+    pub fn messages(&self) -> &str {
+        threadfold_core::field(&self.request, &["messages", "input"]).unwrap_or(&self.request)
+    }
+
+    /// The JSON of a body's `system` or `instructions`.
+    pub fn system(&self) -> Option<&str> {
+        threadfold_core::field(&self.request, &["system", "instructions"])
+    }
+}

@@ -1,0 +1,68 @@
+//! Keeps long LLM conversations inside a token budget without losing what matters.
+//!
+//! Requests go in and come out as JSON text, a list of messages or a whole request body, so that whatever
+//! threadfold does not change keeps its bytes.
+//!
+//! ```
+//! use threadfold::{Compactor, Settings};
+//!
+//! let messages = r#"[{"role": "user", "content": "Never call me; email only."}]"#;
+//!
+//! // One shot.
+//! let result = threadfold::compact(messages, &Settings::with_budget(4000))?;
+//! assert_eq!(result.request, messages);
+//!
+//! // A live conversation: keep the full history, and prepare it before every model call.
+//! let compactor = Compactor::new(Settings::with_budget(4000));
+//! let result = compactor.prepare(messages)?;
+//! assert!(result.tokens_after <= 4000);
+//! # Ok::<(), threadfold::Error>(())
+//! ```
+
+mod compacted;
+mod compactor;
+
+pub use compacted::Compacted;
+pub use compactor::Compactor;
+pub use threadfold_core::{
+    DropReason, DroppedTurn, Error, Format, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Placement, Report, Result, Settings,
+    Size, State, Usage, memory,
+};
+
+use threadfold_core::History;
+
+/// Compacts a transcript once. The same request and settings always give the same bytes.
+pub fn compact<'a>(request: &'a str, settings: &Settings) -> Result<Compacted<'a>> {
+    let history = History::read(request, settings, None)?;
+    let outcome = threadfold_core::compact(&history, settings)?;
+    Ok(Compacted::new(request, &history, outcome))
+}
+
+/// Where a request's tokens are, and how they were counted.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Count {
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub total: usize,
+    pub messages: usize,
+    pub format: Format,
+    pub model: Option<String>,
+    /// What text counts were multiplied by, for a model whose tokenizer is not public.
+    pub safety_factor: f64,
+}
+
+/// Counts a request. Of the settings, only `model` and `format` matter.
+pub fn count(request: &str, settings: &Settings) -> Result<Count> {
+    let history = History::read(request, settings, None)?;
+    let usage = history.usage();
+    let safety_factor = history.counter.percent as f64 / 100.0;
+    Ok(Count {
+        usage,
+        total: usage.total(),
+        messages: history.len(),
+        format: history.format,
+        model: history.model,
+        safety_factor,
+    })
+}
