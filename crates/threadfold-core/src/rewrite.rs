@@ -58,7 +58,7 @@ pub(crate) struct Excerpt {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Recall {
-    /// The user message that it is joined to, and the key of the request that ended there.
+    /// The user message that it is joined to, and the key of the request in which that was the newest.
     pub turn: usize,
     pub key: Key,
     pub text: String,
@@ -108,7 +108,8 @@ impl State {
             recalls: self
                 .recalls
                 .iter()
-                .filter(|recall| chain.get(recall.turn) == Some(&recall.key))
+                // System messages may follow the turn that asked.
+                .filter(|recall| chain.get(recall.turn..).is_some_and(|keys| keys.contains(&recall.key)))
                 .cloned()
                 .collect(),
         })
