@@ -62,9 +62,12 @@ impl EarlierMemory {
         if let Some(raw) = history.request.system() {
             let system = Message::from_content(raw, Role::System);
             found.extend(Self::within(&system, None, system.texts.last(), split_trailing));
-        } else if let Some(turn) = system_holder(history) {
-            let message = history.message(turn);
-            found.extend(Self::within(message, Some(turn), message.texts.last(), split_trailing));
+        } else {
+            // A fold can leave later system messages right behind the one that holds the memory.
+            found.extend((0..history.lead).rev().find_map(|turn| {
+                let message = history.message(turn);
+                Self::within(message, Some(turn), message.texts.last(), split_trailing)
+            }));
         }
         let start = history.last_compaction().unwrap_or(0);
         if let Some(turn) = (start..history.len()).find(|&turn| history.role(turn) == Role::User) {
