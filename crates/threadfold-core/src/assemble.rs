@@ -136,6 +136,10 @@ fn place_in_user_message(history: &History, messages: &mut Vec<Sent>, state: &St
         while index < messages.len() && continues(index) {
             index += 1;
         }
+        // No text may follow while a server tool is pending. The provider's summary then covers all that was folded.
+        if index > 0 && messages[index - 1].turn.is_some_and(|turn| awaits_server(history, turn)) {
+            index = messages.partition_point(|sent| sent.turn < Some(history.lead));
+        }
     }
     match messages.get_mut(index) {
         Some(host) if host.role == Role::User && host.turn < Some(fold.at) => {
@@ -143,6 +147,15 @@ fn place_in_user_message(history: &History, messages: &mut Vec<Sent>, state: &St
         }
         _ => messages.insert(index, added(Role::User, &fold.memory)),
     }
+}
+
+/// Whether these results answer a reply that also called a server tool, which has yet to run.
+fn awaits_server(history: &History, turn: usize) -> bool {
+    let reply = history.message(turn.saturating_sub(1));
+    let results = || reply.results.iter().chain(&history.message(turn).results);
+    history.format == Format::Anthropic
+        && history.role(turn) == Role::Tool
+        && reply.calls.iter().any(|call| results().all(|result| result.id != call.id))
 }
 
 fn place_in_system_prompt(history: &History, messages: &mut Vec<Sent>, system: &mut Option<String>, state: &State) {

@@ -23,6 +23,11 @@ pub fn is_tied_to_previous(history: &History, turn: usize) -> bool {
     }
     match (history.role(turn - 1), history.role(turn)) {
         (previous, Role::Tool) => previous != Role::System,
+        // A server tool that was called beside the client's answers in the next reply.
+        (Role::Tool, Role::Assistant) if history.format == Format::Anthropic => {
+            let message = history.message(turn);
+            message.results.iter().any(|result| message.calls.iter().all(|call| call.id != result.id))
+        }
         // The items of one response depend on each other, and Anthropic reads such neighbours as one message.
         (Role::Assistant, Role::Assistant) => {
             history.format == Format::Responses && !history.measures[turn - 1].is_compaction()
