@@ -73,7 +73,7 @@ pub fn fold<'a>(history: &History<'a>, key: Key, settings: &Settings, limits: &L
         choice = notes.choose(&plan, &state.fold.cut, choice.tokens.saturating_sub(excess));
     };
     if outgoing.tokens > limits.budget {
-        return Err(plan.cannot_fit(limits.budget));
+        return Err(plan.cannot_fit(outgoing.tokens, limits.budget));
     }
     check(history, &outgoing, limits.budget)?;
     let id = key.then(&serde_json::to_vec(&state).expect("a state always serializes"));

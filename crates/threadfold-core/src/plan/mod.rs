@@ -142,7 +142,7 @@ impl<'h, 'a> Plan<'h, 'a> {
         }
         self.folded_newest = foldable_newest;
         self.make_room(request, limits);
-        if self.tokens() > limits.budget { Err(self.cannot_fit(limits.budget)) } else { Ok(()) }
+        if self.tokens() > limits.budget { Err(self.cannot_fit(self.tokens(), limits.budget)) } else { Ok(()) }
     }
 
     /// Shortens the kept turns if they would crowd out the memory, and sets the ceiling. False if they still do.
@@ -221,8 +221,8 @@ impl<'h, 'a> Plan<'h, 'a> {
         }
     }
 
-    /// The error that names each part that may not shrink.
-    pub fn cannot_fit(&self, budget: usize) -> Error {
+    /// The error that names each part of the `tokens` that may not shrink.
+    pub fn cannot_fit(&self, tokens: usize, budget: usize) -> Error {
         let outside = self.history.outside;
         let mut parts = vec![("the system prompt", self.outside - outside.tools), ("the tool schemas", outside.tools)];
         if self.history.request.system().is_none() && self.history.lead == 0 {
@@ -241,7 +241,7 @@ impl<'h, 'a> Plan<'h, 'a> {
                 None => parts.push((name, self.costs[turn])),
             }
         }
-        parts.push(("markers of folded turns", self.tokens() - parts.iter().map(|part| part.1).sum::<usize>()));
+        parts.push(("markers of folded turns", tokens.saturating_sub(parts.iter().map(|part| part.1).sum())));
         parts.retain(|part| part.1 > 0);
         Error::CannotFit { budget, parts }
     }
