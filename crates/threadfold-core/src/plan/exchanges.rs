@@ -14,6 +14,8 @@ pub struct Exchanges {
     pub answered: Vec<Vec<Option<(usize, usize)>>>,
     /// The turns with a call whose result is still to come.
     pub awaiting: Vec<usize>,
+    /// The turns with a call to one of Anthropic's server tools that has not run. It runs only if it ends the request.
+    pub not_run: Vec<usize>,
 }
 
 /// Whether the provider needs this turn to follow the one before it.
@@ -70,8 +72,13 @@ impl Exchanges {
             of_turn[turn] = of_turn[sets.last(turn)];
             turns[of_turn[turn]].push(turn);
         }
-        let awaiting = calls.values().filter(|(_, is_awaited)| *is_awaited).map(|((turn, _), _)| *turn).collect();
-        Self { turns, of_turn, answered, awaiting }
+        let (mut awaiting, mut not_run) = (Vec::new(), Vec::new());
+        for &((turn, index), _) in calls.values().filter(|(_, is_awaited)| *is_awaited) {
+            let is_on_server = history.format == Format::Anthropic && history.message(turn).calls[index].deferred;
+            if is_on_server { not_run.push(turn) } else { awaiting.push(turn) }
+        }
+        not_run.sort_unstable();
+        Self { turns, of_turn, answered, awaiting, not_run }
     }
 }
 

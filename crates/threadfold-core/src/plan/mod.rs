@@ -202,6 +202,10 @@ impl<'h, 'a> Plan<'h, 'a> {
         while self.folded_newest.is_none() && self.recent > 0 && count < messages {
             let turns = &self.exchanges.turns[self.recent - 1];
             if !self.is_kept[self.recent - 1] {
+                // An earlier fold took that call out before it ran, and the provider would refuse it now.
+                if turns.iter().any(|turn| self.exchanges.not_run.binary_search(turn).is_ok()) {
+                    break;
+                }
                 let Some(left) = tokens.checked_sub(turns.iter().map(|&turn| self.costs[turn]).sum()) else { break };
                 (tokens, has_grown) = (left, true);
             }
