@@ -196,7 +196,7 @@ fn bridged<'a>(history: &History, messages: Vec<Sent<'a>>, state: &State) -> Vec
     // When the newest exchange was folded too, the request must still end on the user's side.
     let newest = (history.lead..fold.at).rfind(|&turn| history.role(turn) != Role::System);
     let is_newest_gone = newest.is_some_and(|newest| !out.iter().rev().any(|sent| sent.turn == Some(newest)));
-    if is_newest_gone && matches!(previous, None | Some(Role::Assistant | Role::Tool)) {
+    if (is_newest_gone || fold.cut.ends_turn) && matches!(previous, None | Some(Role::Assistant | Role::Tool)) {
         let roles = if previous == Some(Role::Tool) { &[Role::Assistant, Role::User][..] } else { &[Role::User] };
         let end =
             out.len() - out.iter().rev().take_while(|sent| sent.role == Role::System && sent.turn > newest).count();

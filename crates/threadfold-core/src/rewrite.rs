@@ -38,6 +38,9 @@ pub(crate) struct Cut {
     /// Sorted by turn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shrinks: Vec<Shrink>,
+    /// The turn in progress loses the thinking that it must start with, so a user message has to end it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ends_turn: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

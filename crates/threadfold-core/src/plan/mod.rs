@@ -41,6 +41,8 @@ pub struct Plan<'h, 'a> {
     shrinks: BTreeMap<usize, Shrink>,
     /// The exchanges from here on are the recent ones.
     recent: usize,
+    /// See [`Cut::ends_turn`].
+    ends_turn: bool,
 }
 
 impl<'h, 'a> Plan<'h, 'a> {
@@ -66,6 +68,7 @@ impl<'h, 'a> Plan<'h, 'a> {
             is_kept: vec![false; exchanges.turns.len()],
             shrinks: BTreeMap::new(),
             recent: exchanges.turns.len(),
+            ends_turn: false,
             exchanges,
             earlier,
         };
@@ -101,7 +104,7 @@ impl<'h, 'a> Plan<'h, 'a> {
         let gaps = (1..self.history.len()).filter(|&turn| self.keeps(turn) && !self.keeps(turn - 1)).count();
         self.outside
             + self.cost(|turn| self.keeps(turn))
-            + gaps * (PER_MESSAGE + self.history.counter.text(marks::BRIDGE) + 2)
+            + (gaps + 2 * usize::from(self.ends_turn)) * (PER_MESSAGE + self.history.counter.text(marks::BRIDGE) + 2)
     }
 
     /// The tokens that a fold could replace with memory.
@@ -130,6 +133,7 @@ impl<'h, 'a> Plan<'h, 'a> {
         let loses_thinking = history.request.requires_thinking()
             && newest.is_some_and(|turn| history.role(turn) != Role::User)
             && (request.unwrap_or(0)..history.len()).any(|turn| history.measures[turn].has_signed);
+        self.ends_turn = loses_thinking && foldable_newest.is_none();
 
         let unshrunk = self.costs.clone();
         if let Some(exchange) = foldable_newest.filter(|_| !loses_thinking) {
@@ -222,6 +226,7 @@ impl<'h, 'a> Plan<'h, 'a> {
             tail,
             held: (0..tail).filter(|&turn| self.keeps(turn)).collect(),
             shrinks: self.shrinks.values().cloned().collect(),
+            ends_turn: self.ends_turn,
         }
     }
 
