@@ -58,7 +58,9 @@ pub fn fold<'a>(history: &History<'a>, key: Key, settings: &Settings, limits: &L
         state.fold.cut = plan.cut();
         let free = plan.ceiling.saturating_sub(Outgoing::build(history, &state).tokens + JOIN_TOKENS);
         choice = notes.choose(&plan, &state.fold.cut, free.min(limits.memory));
-        if round == MOST_EXTENSIONS || !may_extend || !plan.extend(free - choice.tokens, usize::MAX) {
+        // The recent turns may come to open on the assistant, and so need a bridge that they do not have yet.
+        let spare = (free - choice.tokens).saturating_sub(plan.bridge_tokens());
+        if round == MOST_EXTENSIONS || !may_extend || !plan.extend(spare, usize::MAX) {
             break;
         }
     }

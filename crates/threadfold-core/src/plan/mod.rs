@@ -104,7 +104,12 @@ impl<'h, 'a> Plan<'h, 'a> {
         let gaps = (1..self.history.len()).filter(|&turn| self.keeps(turn) && !self.keeps(turn - 1)).count();
         self.outside
             + self.cost(|turn| self.keeps(turn))
-            + (gaps + 2 * usize::from(self.ends_turn)) * (PER_MESSAGE + self.history.counter.text(marks::BRIDGE) + 2)
+            + (gaps + 2 * usize::from(self.ends_turn)) * self.bridge_tokens()
+    }
+
+    /// The most that one bridge costs.
+    pub fn bridge_tokens(&self) -> usize {
+        PER_MESSAGE + self.history.counter.text(marks::BRIDGE) + 2
     }
 
     /// The tokens that a fold could replace with memory.
