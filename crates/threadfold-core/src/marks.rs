@@ -98,7 +98,7 @@ pub fn system_holder(history: &History) -> Option<usize> {
 }
 
 /// What a turn's speaker really said in `text`: nothing that threadfold put there.
-pub fn own_words<'t>(text: &'t str, role: Role, holds_memory: bool) -> &'t str {
+pub fn own_words(text: &str, role: Role, holds_memory: bool) -> &str {
     let text = if holds_memory { split_leading(text).map_or(text, |(_, rest)| rest) } else { text };
     match role {
         _ if text == BRIDGE => "",
