@@ -16,12 +16,16 @@ pub struct Input {
 impl Input {
     /// No path, or `-`, is standard input.
     pub fn read(path: Option<&Path>) -> Result<Self> {
+        Self::read_up_to(path, MAX_BYTES)
+    }
+
+    pub fn read_up_to(path: Option<&Path>, most_bytes: usize) -> Result<Self> {
         if path.is_none() && io::stdin().is_terminal() {
             bail!("name a transcript file, or pipe one in");
         }
         let file = path.filter(|path| *path != Path::new("-"));
         let name = file.map_or("standard input".into(), |path| path.display().to_string());
-        let text = read_text(file).with_context(|| name.clone())?;
+        let text = read_text(file, most_bytes).with_context(|| name.clone())?;
         Ok(Self { name, text })
     }
 
@@ -34,15 +38,18 @@ impl Input {
     }
 }
 
-fn read_text(path: Option<&Path>) -> Result<String> {
+fn read_text(path: Option<&Path>, most_bytes: usize) -> Result<String> {
     let reader: Box<dyn Read> = match path {
+        Some(path) if path.extension().is_some_and(|extension| extension == "xz") => {
+            Box::new(lzma_rust2::XzReader::new(io::BufReader::new(File::open(path)?), true))
+        }
         Some(path) => Box::new(File::open(path)?),
         None => Box::new(io::stdin().lock()),
     };
     let mut bytes = Vec::new();
-    reader.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > MAX_BYTES {
-        return Err(Error::too_many_bytes().into());
+    reader.take(most_bytes as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > most_bytes {
+        return Err(Error::too_many_bytes(most_bytes).into());
     }
     decode(&bytes)
 }

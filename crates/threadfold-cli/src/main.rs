@@ -2,6 +2,7 @@
 
 mod compact;
 mod count;
+mod eval;
 mod input;
 mod output;
 
@@ -21,12 +22,14 @@ struct Cli {
 enum Command {
     Compact(Box<compact::Args>),
     Count(count::Args),
+    Eval(Box<eval::Args>),
 }
 
 fn main() -> ExitCode {
     let done = match Cli::parse().command {
         Command::Compact(args) => compact::run(&args),
         Command::Count(args) => count::run(&args),
+        Command::Eval(args) => eval::run(&args),
     };
     match done {
         Ok(()) => ExitCode::SUCCESS,

@@ -37,11 +37,37 @@ impl Error {
         Self::Input { line: before.matches('\n').count() + 1, column, cause: cause.into() }
     }
 
-    pub fn too_many_bytes() -> Self {
-        Self::TooLarge(format!("{} MB", MAX_BYTES >> 20))
+    /// The same error, for an input that starts on this line of a larger one.
+    pub fn from_line(self, first: usize) -> Self {
+        match self {
+            Self::Input { line, column, cause } => Self::Input { line: first + line - 1, column, cause },
+            other => other,
+        }
+    }
+
+    pub fn too_many_bytes(most: usize) -> Self {
+        Self::TooLarge(format!("{} MB", most >> 20))
     }
 }
 
 fn describe(parts: &[(&str, usize)]) -> String {
     parts.iter().map(|(name, tokens)| format!("{name} ({tokens} tokens)")).collect::<Vec<_>>().join(", ")
+}
+
+/// How the reader stops serde at the message limit.
+pub(crate) const TOO_MANY: &str = "too many messages";
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        let text = error.to_string();
+        let cause = match text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause) {
+            TOO_MANY => return Self::TooLarge(format!("{MAX_MESSAGES} messages")),
+            cause if cause.starts_with("missing field") => cause.to_owned(),
+            // serde quotes the value, which may be huge or private.
+            cause if error.is_data() => format!("expected {}", cause.rsplit(", expected ").next().unwrap_or(cause)),
+            _ if error.is_eof() => "not valid JSON: it ends too early".to_owned(),
+            cause => format!("not valid JSON: {cause}"),
+        };
+        Self::Input { line: error.line(), column: error.column().max(1), cause }
+    }
 }

@@ -125,7 +125,7 @@ impl<'a> History<'a> {
     }
 
     /// The tokens of the system prompt and the tools.
-    pub(crate) fn fixed_tokens(&self) -> usize {
+    pub fn fixed_tokens(&self) -> usize {
         self.outside.total() + (0..self.lead).map(|turn| self.tokens(turn)).sum::<usize>()
     }
 

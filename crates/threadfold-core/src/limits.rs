@@ -71,7 +71,7 @@ impl Limits {
     }
 }
 
-fn budget(settings: &Settings, history: &History) -> Result<usize> {
+pub fn budget(settings: &Settings, history: &History) -> Result<usize> {
     let window = || {
         let model =
             history.model.as_deref().ok_or("no budget is set and no model is named; set budget or model".to_owned());

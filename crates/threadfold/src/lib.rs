@@ -21,6 +21,7 @@
 
 mod compacted;
 mod compactor;
+pub mod eval;
 
 pub use compacted::Compacted;
 pub use compactor::Compactor;

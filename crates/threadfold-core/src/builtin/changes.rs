@@ -31,14 +31,17 @@ struct Mention {
 
 /// How many earlier values of its class a new one is compared with.
 const LOOK_BACK: usize = 24;
-/// With no cue word, a restated value only counts as a change within this many turns.
-const UNCUED_REACH: usize = 40;
+/// Further back than this, only a shared label ties two values together.
+const REACH_TURNS: usize = 30;
+/// A cue or a shared label, with a few lesser signs.
+const ENOUGH_EVIDENCE: usize = 7;
 /// A word used more often than this names no single thing.
 const MOST_USES_OF_A_LABEL: u32 = 9;
 const MOST_WORDS: usize = 90;
 
 pub fn find(reading: &mut Reading) {
     let mut earlier: HashMap<Class, Vec<Mention>> = HashMap::default();
+    let mut last_close = None;
     for index in 0..reading.sentences.len() {
         let sentence = &reading.sentences[index];
         let is_essay = sentence.speaker != Speaker::User && sentence.text_words.len() > 150;
@@ -46,11 +49,16 @@ pub fn find(reading: &mut Reading) {
             continue;
         }
         let mentions = mentions(reading, index);
+        if sentence.has(Cues::GREETING)
+            || (sentence.speaker == Speaker::Agent && mentions.iter().any(|(class, _)| *class == Class::Code))
+        {
+            last_close = Some(index);
+        }
         if sentence.is_said_by(Speaker::User) {
             let is_cued = is_cued(reading, index);
             for (class, mention) in &mentions {
                 let known = earlier.get(class).map_or(&[][..], |known| &known[known.len().saturating_sub(LOOK_BACK)..]);
-                if let Some(old) = replaced_by(reading, *class, mention, &mentions, known, is_cued) {
+                if let Some(old) = replaced_by(reading, *class, mention, &mentions, known, is_cued, last_close) {
                     replace(reading, known, old, index);
                 }
             }
@@ -74,7 +82,7 @@ fn is_cued(reading: &Reading, index: usize) -> bool {
     let turn = reading.sentences[index].turn;
     reading.sentences[index.saturating_sub(2)..=index]
         .iter()
-        .any(|sentence| sentence.turn == turn && sentence.has(Cues::CORRECTION))
+        .any(|sentence| sentence.turn == turn && sentence.has(Cues::CORRECTION | Cues::RETHINK | Cues::CANCEL))
 }
 
 fn mentions(reading: &Reading, index: usize) -> Vec<(Class, Mention)> {
@@ -140,6 +148,7 @@ fn replaced_by(
     beside: &[(Class, Mention)],
     known: &[Mention],
     is_cued: bool,
+    last_close: Option<usize>,
 ) -> Option<Mention> {
     let sentence = &reading.sentences[new.sentence];
     let current = || {
@@ -164,32 +173,58 @@ fn replaced_by(
         reading.lexicon.terms[term as usize].uses <= MOST_USES_OF_A_LABEL
             && !reading.lexicon.terms[term as usize].shape.is_value()
     };
+    let spelling = |mention: &Mention| reading.spelling(&reading.sentences[mention.sentence], mention.word);
     let evidence = |old: &Mention| {
         let earlier = &reading.sentences[old.sentence];
-        let is_users = earlier.speaker == Speaker::User;
-        let near_words = &reading.lexicon.words
-            [old.word.saturating_sub(6).max(earlier.words.start)..(old.word + 5).min(earlier.words.end)];
-        let labels = shared(&reading.topic_of(near_words), &topic).filter(|&term| is_label(term)).count();
+        let around = old.word.saturating_sub(8).max(earlier.words.start)..(old.word + 5).min(earlier.words.end);
+        let is_unit = |term: u32| new.unit == Some(u64::from(term) << 32);
+        let labels = shared(&reading.topic_of(&reading.lexicon.words[around]), &topic)
+            .filter(|&term| is_label(term) && !is_unit(term))
+            .count();
         let same_unit = new.unit.is_some() && new.unit == old.unit;
-        let clashes = new.unit.is_some() && old.unit.is_some() && !same_unit;
-        let is_near = sentence.turn - earlier.turn <= UNCUED_REACH;
-        let score = 2 * usize::from(same_unit) + 2 * labels.min(2) + usize::from(is_users);
-        match (is_cued, class) {
-            (true, Class::Quantity)
-                if same_unit
-                    || (!clashes
-                        && (labels > 0 || (is_users && is_near && new.unit.is_none() && old.unit.is_none()))) =>
-            {
-                score + 1
+        let same_form = form(spelling(new)).eq(form(spelling(old)));
+        let is_suffixed = |mention: &Mention| {
+            spelling(mention).ends_with(char::is_alphabetic) && spelling(mention).starts_with(char::is_numeric)
+        };
+        let is_comparable = match class {
+            Class::Quantity => {
+                same_unit
+                    || (is_suffixed(new) && is_suffixed(old) && (is_cued || earlier.kind == Kind::Correction))
+                    || (!is_suffixed(new) && !is_suffixed(old) && (new.unit.is_none() || old.unit.is_none()))
             }
-            (true, Class::Clock | Class::Day | Class::Weekday) if is_near || labels > 0 => score + 1,
-            (true, Class::Code | Class::Path) if labels > 0 || (is_users && is_near) => score + 1,
-            (false, Class::Quantity | Class::Clock | Class::Day | Class::Weekday)
-                if is_users && is_near && !clashes && labels > 0 && !earlier.is_question =>
-            {
-                score
-            }
-            _ => 0,
+            Class::Code => same_form,
+            _ => true,
+        };
+        // Once a thing is booked under its own id, or a new matter is opened, a new value belongs to a new thing.
+        let is_settled = last_close.is_some_and(|last_close| last_close > old.sentence) && class != Class::Code;
+        let is_near = sentence.turn - earlier.turn <= REACH_TURNS;
+        let signs = [
+            (is_cued, 3),
+            (labels > 0, 3),
+            (
+                same_unit
+                    && (is_cued || new.unit.is_some_and(|unit| unit as u32 != 0 || is_label((unit >> 32) as u32))),
+                2,
+            ),
+            (same_unit && is_suffixed(new), 2),
+            (matches!(class, Class::Clock | Class::Day | Class::Weekday | Class::Code), 1),
+            (class == Class::Quantity && same_form && spelling(new).len() >= 4, 2),
+            // What was corrected once is often corrected again.
+            (earlier.kind == Kind::Correction, 2),
+            (earlier.speaker == Speaker::User, 1),
+            (is_near, 1),
+            (!is_settled, 2),
+        ];
+        let score: usize = signs.iter().filter(|sign| sign.0).map(|sign| sign.1).sum();
+        if is_comparable
+            && score >= ENOUGH_EVIDENCE
+            && (is_cued || earlier.speaker == Speaker::User)
+            && (is_near || labels > 0)
+            && (!is_settled || (is_cued && is_near) || (labels > 0 && earlier.kind == Kind::Correction))
+        {
+            score
+        } else {
+            0
         }
     };
     // Of equals, the latest.
@@ -219,4 +254,17 @@ fn replace(reading: &mut Reading, known: &[Mention], old: Mention, index: usize)
     if is_bare && sentence.needs.is_none() {
         sentence.needs = Some(first);
     }
+}
+
+/// A value with every digit and every letter alike: `AB-12` and `XY-98` have one form.
+fn form(value: &str) -> impl Iterator<Item = char> {
+    value.chars().map(|c| {
+        if c.is_numeric() {
+            '0'
+        } else if c.is_alphabetic() {
+            'a'
+        } else {
+            c
+        }
+    })
 }

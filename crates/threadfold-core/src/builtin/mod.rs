@@ -2,7 +2,9 @@
 //! that add the most for their tokens.
 
 mod changes;
+mod clauses;
 mod latest;
+mod names;
 mod note;
 mod open;
 mod prose;
@@ -10,6 +12,7 @@ mod reading;
 mod records;
 mod rules;
 mod select;
+mod subjects;
 mod tools;
 mod trim;
 mod worth;
@@ -39,7 +42,7 @@ pub fn tune(name: &str, default: f32) -> f32 {
 /// Everything that the memory of one history could hold.
 pub struct Notes<'h> {
     book: Notebook<'h>,
-    worth: Vec<f32>,
+    worth: Vec<worth::Worth>,
 }
 
 /// A memory that fits.
@@ -63,11 +66,15 @@ impl<'h> Notes<'h> {
     pub fn take(plan: &Plan<'h, '_>) -> Self {
         let mut book = Notebook::new(Reading::new(plan));
         let calls = tools::add(&mut book, plan);
+        names::find(&mut book.reading);
         rules::find(&mut book.reading);
         changes::find(&mut book.reading);
         open::find(&mut book.reading, plan.history, &calls);
         prose::add_spoken(&mut book);
-        Self { worth: worth::of_terms(&book), book }
+        book.date_lines(plan.history);
+        let worth = worth::of_terms(&book);
+        subjects::link(&mut book, &worth);
+        Self { book, worth }
     }
 
     /// The best memory of what `cut` hides that takes at most `room` tokens.
@@ -77,7 +84,7 @@ impl<'h> Notes<'h> {
         let latest = latest::items(plan, room.saturating_sub(50) * 3 / 5);
         let request = plan.live.filter(|&turn| cut.keeps(turn));
         let write = |notes: &[(usize, f32)]| {
-            let mut items = write::items(book, history, notes.iter().map(|&(note, _)| note).collect());
+            let mut items = write::items(book, notes.iter().map(|&(note, _)| note).collect());
             items.extend(latest.iter().cloned());
             let text = memory::render(&items, request);
             Choice { tokens: history.counter.text(&text), items, text, ..Choice::default() }

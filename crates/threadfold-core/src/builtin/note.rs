@@ -5,14 +5,16 @@ use std::ops::Range;
 use jiff::civil::Date;
 
 use super::reading::Reading;
+use crate::history::History;
 use crate::memory::{Kind, Speaker};
-use crate::text::Word;
+use crate::text::{Break, Cues};
+use crate::time;
 
 /// How a note's words become text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wording {
-    /// With filler left out.
-    Trimmed,
+    /// Without the words that have one of these cues.
+    Without(Cues),
     /// Word for word.
     Exact,
     /// Its whole source, which was written for it.
@@ -33,12 +35,32 @@ pub struct Note {
     pub terms: Range<usize>,
     /// An estimate.
     pub tokens: f32,
-    /// Scales the worth of its terms: who said it, how, and amid how much else.
-    pub weight: f32,
+    pub weight: Weight,
+    /// It goes on with the clause of the note before it.
+    pub is_phrase: bool,
     /// The note without which it would mislead or make no sense.
     pub needs: Option<usize>,
     /// What follows its text, such as "?" or " [cancelled at 12]".
     pub suffix: String,
+}
+
+/// Scales the worth of a note's terms by who said them, how, and amid how much else.
+#[derive(Debug, Clone, Copy)]
+pub struct Weight {
+    /// For values and names.
+    pub exact: f32,
+    /// For ordinary words.
+    pub plain: f32,
+}
+
+impl Weight {
+    pub fn even(weight: f32) -> Self {
+        Self { exact: weight, plain: weight }
+    }
+
+    pub fn times(self, factor: f32) -> Self {
+        Self { exact: self.exact * factor, plain: self.plain * factor }
+    }
 }
 
 /// The notes that share one line of memory.
@@ -74,37 +96,36 @@ impl<'h> Notebook<'h> {
         self.lines.len() - 1
     }
 
+    pub fn date_lines(&mut self, history: &History) {
+        for line in self.lines.iter_mut().filter(|line| !line.is_carried) {
+            line.date = time::date(history.message(line.turn));
+        }
+    }
+
     pub fn start_run(&mut self) -> usize {
         self.runs += 1;
         self.runs
     }
 
-    /// Adds a note of those words that `shows`, to the latest run.
-    pub fn add(
-        &mut self,
-        line: usize,
-        source: usize,
-        words: Range<usize>,
-        wording: Wording,
-        weight: f32,
-        mut shows: impl FnMut(usize, &Word) -> bool,
-    ) -> usize {
-        let (first, mut quarters) = (self.terms.len(), 4);
-        for (index, word) in
-            words.clone().zip(&self.reading.lexicon.words[words.clone()]).filter(|(index, word)| shows(*index, word))
-        {
-            quarters += u32::from(word.quarters)
-                + 4 * u32::from(word.before != crate::text::Break::None && index > words.start);
-            let is_stale = word.is_value() && self.reading.replaced.contains_key(&index);
-            // Looking back a fixed way keeps this linear; a repeat further back counts twice, which does little harm.
-            if word.is_content()
-                && !is_stale
-                && !self.terms[first.max(self.terms.len().saturating_sub(16))..].contains(&word.term)
-            {
-                self.terms.push(word.term);
+    /// Adds a note to the latest run.
+    pub fn add(&mut self, line: usize, source: usize, words: Range<usize>, wording: Wording, weight: Weight) -> usize {
+        let (first, mut quarters) = (self.terms.len(), 0);
+        let left_out = if let Wording::Without(cues) = wording { cues } else { Cues::empty() };
+        for (index, word) in words.clone().zip(&self.reading.lexicon.words[words.clone()]) {
+            if super::trim::stays(word, left_out) {
+                quarters += u32::from(word.quarters) + 4 * u32::from(word.before != Break::None && index > words.start);
+                let is_stale = (word.is_value() || word.is_name) && self.reading.replaced.contains_key(&index);
+                // Looking back a fixed way keeps this linear; a repeat further back counts twice, which does little harm.
+                let recent = &self.terms[first.max(self.terms.len().saturating_sub(16))..];
+                if word.is_content() && !is_stale && !recent.contains(&word.term) {
+                    self.terms.push(word.term);
+                }
             }
         }
-        let (terms, tokens) = (first..self.terms.len(), quarters as f32 / 4.0);
+        let names = &self.reading.names[self.reading.names.partition_point(|name| name.0 < words.start)..];
+        self.terms.extend(names.iter().take_while(|name| name.0 < words.end).map(|name| name.1));
+        let (terms, tokens) = (first..self.terms.len(), 1.0 + quarters as f32 / 4.0);
+        let (needs, suffix) = (None, String::new());
         self.notes.push(Note {
             line,
             run: self.runs,
@@ -114,8 +135,9 @@ impl<'h> Notebook<'h> {
             terms,
             tokens,
             weight,
-            needs: None,
-            suffix: String::new(),
+            is_phrase: false,
+            needs,
+            suffix,
         });
         self.notes.len() - 1
     }
@@ -123,7 +145,7 @@ impl<'h> Notebook<'h> {
     /// Adds a note whose text was written for it.
     pub fn add_written(&mut self, line: usize, text: String, weight: f32, needs: Option<usize>) -> usize {
         let (source, words) = self.reading.add(text.into());
-        let note = self.add(line, source, words, Wording::Whole, weight, |_, _| true);
+        let note = self.add(line, source, words, Wording::Whole, Weight::even(weight));
         self.notes[note].needs = needs;
         note
     }

@@ -1,215 +1,295 @@
 //! Finds what is still open: promises not yet kept and questions not really answered.
 
+use std::ops::Range;
+
 use super::reading::{Reading, Sentence, shared};
 use crate::history::History;
 use crate::memory::{Kind, Speaker, Status};
-use crate::text::{Cues, Word};
+use crate::text::{Break, Cues, Shape, Word};
 use crate::wire::Role;
 
 /// How many items are followed at once; older ones stay open.
 const MOST_FOLLOWED: usize = 32;
-/// A promise with more words than this after it is being kept on the spot.
-const MOST_WORDS_AFTER: usize = 45;
+/// A promise with more than this many tokens after it is being kept on the spot.
+const MOST_TOKENS_AFTER: usize = 60;
 /// "Never mind" with nothing named refers to a request this many turns back at most.
 const CANCEL_REACH: usize = 4;
+/// A longer reply is taken to answer all that it was asked.
+const MOST_REPLY_WORDS: usize = 200;
 
 struct Pending {
     sentence: usize,
     topic: Vec<u32>,
 }
 
+struct Tracker<'r, 'h> {
+    reading: &'r mut Reading<'h>,
+    open: Vec<Pending>,
+    /// What the user said lately, which they may yet cancel.
+    requests: Vec<Pending>,
+    /// The user's questions and requests that have had no reply yet.
+    asked: Vec<usize>,
+}
+
 /// `calls[turn]` holds the words of that turn's tool calls.
-pub fn find(reading: &mut Reading, history: &History, calls: &[std::ops::Range<usize>]) {
-    let (mut pending, mut requests): (Vec<Pending>, Vec<Pending>) = (Vec::new(), Vec::new());
-    let mut asked: Vec<usize> = Vec::new();
-    for turn in 0..history.len() {
-        let sentences = reading.of_turn(turn);
-        for index in sentences.clone().filter(|&index| matches!(reading.sentences[index].kind, Kind::Open(_))) {
-            pending.push(Pending { sentence: index, topic: reading.topic(&reading.sentences[index]) });
+pub fn find(reading: &mut Reading, history: &History, calls: &[Range<usize>]) {
+    let mut tracker = Tracker { reading, open: Vec::new(), requests: Vec::new(), asked: Vec::new() };
+    for (turn, calls) in calls.iter().enumerate() {
+        let sentences = tracker.reading.of_turn(turn);
+        for index in sentences.clone() {
+            if matches!(tracker.reading.sentences[index].kind, Kind::Open(_)) {
+                tracker
+                    .open
+                    .push(Pending { sentence: index, topic: tracker.reading.topic(&tracker.reading.sentences[index]) });
+            }
         }
         if history.role(turn) == Role::Assistant {
-            close_fulfilled(reading, &mut pending, sentences.clone(), &calls[turn]);
-            let acts =
-                !calls[turn].is_empty() || (turn + 1 < history.len() && history.role(turn + 1) == Role::Assistant);
-            if !sentences.is_empty() || acts {
-                open_unfinished(reading, &mut pending, &std::mem::take(&mut asked), sentences, acts);
+            tracker.close_fulfilled(turn, sentences.clone(), calls.clone());
+            let acts = !calls.is_empty() || (turn + 1 < history.len() && history.role(turn + 1) == Role::Assistant);
+            tracker.open_promises(sentences.clone(), acts);
+            if !acts && !sentences.is_empty() {
+                tracker.open_passed_over(sentences);
             }
+            tracker.asked.clear();
         } else {
-            for index in
-                sentences.filter(|&index| reading.sentences[index].is_said_by(Speaker::User)).collect::<Vec<_>>()
-            {
-                let sentence = &reading.sentences[index];
-                if sentence.has(Cues::CANCEL) && !sentence.is_question {
-                    cancel(reading, &mut pending, &mut requests, index);
-                } else if sentence.kind != Kind::Rule {
-                    asked.extend((sentence.is_question || sentence.has(Cues::REQUEST)).then_some(index));
-                    requests.push(Pending { sentence: index, topic: reading.topic(sentence) });
-                }
-            }
+            sentences.for_each(|index| tracker.hear_user(index));
         }
-        for list in [&mut pending, &mut requests] {
+        for list in [&mut tracker.open, &mut tracker.requests] {
             list.drain(..list.len().saturating_sub(MOST_FOLLOWED));
         }
     }
 }
 
 fn is_promise(sentence: &Sentence) -> bool {
-    sentence.has(Cues::PROMISE | Cues::DEFERRAL) && !sentence.is_question && sentence.is_said_by(Speaker::Agent)
+    // Many languages promise in the present tense, with only a "later" to show it.
+    let is_put_off = sentence.cues.contains(Cues::LATER | Cues::PERSONAL)
+        && !sentence.has(Cues::DONE | Cues::TENTATIVE | Cues::POSSESSIVE);
+    (sentence.has(Cues::PROMISE | Cues::DEFERRAL) || is_put_off)
+        && !sentence.is_question
+        && sentence.is_said_by(Speaker::Agent)
 }
 
-/// The words of a sentence from its promise on.
-fn promised<'r>(reading: &'r Reading, sentence: &Sentence) -> &'r [Word] {
-    let words = reading.words(sentence);
-    let rest = &words[words.iter().position(|word| word.has(Cues::PROMISE | Cues::DEFERRAL)).unwrap_or(0)..];
-    if reading.topic_of(rest).len() >= 2 { rest } else { words }
-}
-
-/// How much of an item's topic these terms cover, from 0 to 1. Words that the conversation seldom uses count most.
-fn coverage(reading: &Reading, topic: &[u32], terms: &[u32]) -> f32 {
-    let weight = |term: u32| {
-        let term = &reading.lexicon.terms[term as usize];
-        // A word that is never used again could not have been repeated by anything.
-        term.rarity * if term.uses == 1 { 0.5 } else { 1.0 / (term.uses as f32 - 1.0).sqrt() }
-    };
-    shared(topic, terms).map(weight).sum::<f32>() / topic.iter().copied().map(weight).sum::<f32>().max(f32::EPSILON)
-}
-
-fn close_fulfilled(
-    reading: &mut Reading,
-    pending: &mut Vec<Pending>,
-    sentences: std::ops::Range<usize>,
-    calls: &std::ops::Range<usize>,
-) {
-    if pending.is_empty() {
-        return;
+impl Tracker<'_, '_> {
+    fn sentence(&self, index: usize) -> &Sentence {
+        &self.reading.sentences[index]
     }
-    let statements = reading.sentences[sentences].iter().filter(|sentence| {
-        !is_promise(sentence) && !sentence.is_question && sentence.carried.is_none() && !sentence.has(Cues::UNFINISHED)
-    });
-    let mut evidence: Vec<(Vec<u32>, bool)> =
-        statements.take(12).map(|sentence| (reading.topic(sentence), sentence.has(Cues::DONE))).collect();
-    evidence.push((reading.topic_of(&reading.lexicon.words[calls.clone()]), true));
-    pending.retain(|item| {
-        let closes = |(terms, is_done): &(Vec<u32>, bool)| {
-            let (common, share) = (shared(&item.topic, terms).count(), coverage(reading, &item.topic, terms));
-            if *is_done {
-                share >= 0.45 || (common >= 2 && share >= 0.25)
-            } else {
-                share >= 0.6 || (common >= 2 && share >= 0.35)
-            }
+
+    fn topic(&self, index: usize) -> Vec<u32> {
+        self.reading.topic(self.sentence(index))
+    }
+
+    /// How much of a topic these terms cover, from 0 to 1. Words that the conversation seldom uses count most.
+    fn coverage(&self, topic: &[u32], terms: &[u32]) -> f32 {
+        let weight = |term: u32| {
+            let term = &self.reading.lexicon.terms[term as usize];
+            // A word that is never used again could not have been repeated by anything.
+            term.rarity * if term.uses == 1 { 0.5 } else { 1.0 / (term.uses as f32 - 1.0).sqrt() }
         };
-        let is_closed = evidence.iter().any(closes);
-        if is_closed {
-            reading.sentences[item.sentence].kind = Kind::Fact;
-        }
-        !is_closed
-    });
-}
+        shared(topic, terms).map(weight).sum::<f32>() / topic.iter().copied().map(weight).sum::<f32>().max(f32::EPSILON)
+    }
 
-/// Opens what an agent's turn promises, and the questions that it puts off or passes over.
-fn open_unfinished(
-    reading: &mut Reading,
-    pending: &mut Vec<Pending>,
-    asked: &[usize],
-    reply: std::ops::Range<usize>,
-    acts: bool,
-) {
-    let mut open =
-        |reading: &mut Reading, sentence: usize, topic: Vec<u32>, status: Status, response: Option<usize>| {
-            if !topic.is_empty() && pending.iter().all(|item| item.sentence != sentence) {
-                (reading.sentences[sentence].kind, reading.sentences[sentence].response) =
-                    (Kind::Open(status), response);
-                pending.push(Pending { sentence, topic });
-            }
+    fn hear_user(&mut self, index: usize) {
+        let sentence = self.sentence(index);
+        if !sentence.is_said_by(Speaker::User) {
+        } else if sentence.has(Cues::CANCEL) && !sentence.is_question {
+            self.cancel(index);
+        } else if sentence.kind != Kind::Rule {
+            self.asked.extend((sentence.is_question || sentence.has(Cues::REQUEST)).then_some(index));
+            self.asked.drain(..self.asked.len().saturating_sub(MOST_FOLLOWED));
+            self.requests.push(Pending { sentence: index, topic: self.topic(index) });
+        }
+    }
+
+    fn close_fulfilled(&mut self, turn: usize, sentences: Range<usize>, calls: Range<usize>) {
+        if self.open.is_empty() {
+            return;
+        }
+        let states = |&index: &usize| {
+            let sentence = self.sentence(index);
+            !is_promise(sentence)
+                && !sentence.is_question
+                && sentence.carried.is_none()
+                && !sentence.has(Cues::UNFINISHED)
         };
-    for index in reply.clone().filter(|&index| is_promise(&reading.sentences[index])).collect::<Vec<_>>() {
-        let sentence = &reading.sentences[index];
-        let introduces =
-            reading.gap_after(sentence.source, sentence.words.end - 1, &sentence.text_words).contains([':', '：']);
-        let is_kept_now = introduces
-            || sentence.text_words.end - sentence.words.end > MOST_WORDS_AFTER
-            || (acts && !sentence.has(Cues::LATER));
-        if is_kept_now || (sentence.has(Cues::CONDITION) && !sentence.has(Cues::DEFERRAL)) {
-            continue;
-        }
-        let topic = reading.topic_of(promised(reading, sentence));
-        let overlap = |&question: &usize| shared(&reading.topic(&reading.sentences[question]), &topic).count();
-        let question = asked
-            .iter()
-            .copied()
-            .filter(|question| {
-                sentence.has(Cues::DEFERRAL) && (overlap(question) > 0 || topic.len() <= 3) || topic.len() <= 1
-            })
-            .max_by_key(overlap);
-        match question {
-            Some(question) => {
-                let topic = question_topic(reading, question);
-                open(reading, question, topic, Status::InProgress, Some(index));
+        let mut evidence: Vec<(Vec<u32>, bool)> = sentences
+            .filter(states)
+            .take(12)
+            .map(|index| (self.topic(index), self.sentence(index).has(Cues::DONE)))
+            .collect();
+        evidence.push((self.reading.topic_of(&self.reading.lexicon.words[calls.clone()]), true));
+        let is_closed = |item: &Pending| {
+            let promise = self.sentence(item.sentence);
+            let is_due = promise.speaker == Speaker::Agent
+                && promise.carried.is_none()
+                && turn <= promise.turn + 2
+                && !promise.has(Cues::DEFERRAL);
+            let is_taken_up = is_due && !promise.has(Cues::LATER) && (promise.has(Cues::SOON) || !calls.is_empty());
+            is_taken_up
+                || evidence.iter().any(|(terms, is_done)| {
+                    let (common, share) = (shared(&item.topic, terms).count(), self.coverage(&item.topic, terms));
+                    if *is_done {
+                        share >= 0.45 || (common >= 2 && share >= 0.25)
+                    } else {
+                        share >= 0.6 || (common >= 2 && share >= 0.4)
+                    }
+                })
+        };
+        let closed: Vec<usize> = self.open.iter().filter(|item| is_closed(item)).map(|item| item.sentence).collect();
+        self.close(&closed);
+    }
+
+    fn close(&mut self, sentences: &[usize]) {
+        self.open.retain(|item| !sentences.contains(&item.sentence));
+        for &index in sentences {
+            if matches!(self.sentence(index).kind, Kind::Open(_)) {
+                self.reading.sentences[index].kind = Kind::Fact;
             }
-            None if sentence.has(Cues::PROMISE) => open(reading, index, topic, Status::NotStarted, None),
-            None => {}
         }
     }
-}
 
-/// A question that names little ("Does that carry over?") is about the sentence before it.
-fn question_topic(reading: &mut Reading, question: usize) -> Vec<u32> {
-    let sentence = &reading.sentences[question];
-    let before = question.checked_sub(1).filter(|&before| {
-        reading.sentences[before].turn == sentence.turn && reading.sentences[before].kind == Kind::Fact
-    });
-    let topic = reading.topic(sentence);
-    match before
-        .map(|before| &reading.sentences[before])
-        .filter(|before| before.source == sentence.source && topic.len() <= 2 && !before.has(Cues::CANCEL))
-    {
-        Some(before) if !reading.topic(before).is_empty() => {
-            let words = before.words.start..sentence.words.end;
-            reading.sentences[question - 1].words = words.start..words.start;
-            reading.sentences[question].words = words;
-            reading.topic(&reading.sentences[question])
+    fn open(&mut self, index: usize, topic: Vec<u32>, status: Status, response: Option<usize>) {
+        if !topic.is_empty() && self.open.iter().all(|item| item.sentence != index) {
+            let sentence = &mut self.reading.sentences[index];
+            (sentence.kind, sentence.response) = (Kind::Open(status), response);
+            self.open.push(Pending { sentence: index, topic });
         }
-        _ => topic,
     }
-}
 
-/// Applies a user's "never mind" to the request that it names, or else to the latest one.
-fn cancel(reading: &mut Reading, pending: &mut Vec<Pending>, requests: &mut Vec<Pending>, index: usize) {
-    let sentence = &reading.sentences[index];
-    let (turn, words) = (sentence.turn, reading.words(sentence));
-    let clause = words
-        .chunk_by(|_, next| next.before == crate::text::Break::None)
-        .find(|clause| clause.iter().any(|word| word.has(Cues::CANCEL)));
-    let named = reading.topic_of(clause.unwrap_or(words));
-    let is_earlier = |item: &Pending| reading.sentences[item.sentence].turn < turn;
-    let is_named = |item: &&Pending| is_earlier(item) && coverage(reading, &named, &item.topic) >= 0.4;
-    let is_latest = |item: &&Pending| {
-        let request = &reading.sentences[item.sentence];
-        is_earlier(item) && turn - request.turn <= CANCEL_REACH && request.has(Cues::REQUEST)
-    };
-    let request =
-        requests.iter().rfind(is_named).or_else(|| requests.iter().rfind(is_latest).filter(|_| named.len() <= 1));
-    let request_turn = request.map(|request| reading.sentences[request.sentence].turn);
-    let is_cancelled = |item: &&Pending| {
-        let promised_at = reading.sentences[item.sentence].turn;
-        let is_just_promised = named.len() <= 1 && request.is_none() && promised_at + 2 >= turn;
-        is_named(item)
-            || is_just_promised
-            || request.is_some_and(|request| {
-                request.sentence == item.sentence
-                    || (promised_at.checked_sub(1) == request_turn && shared(&request.topic, &item.topic).count() > 0)
-                    || coverage(reading, &request.topic, &item.topic) >= 0.5
+    /// Opens what an agent's turn promises, or the question that it puts off.
+    fn open_promises(&mut self, reply: Range<usize>, acts: bool) {
+        for index in reply {
+            let sentence = self.sentence(index);
+            if !is_promise(sentence) {
+                continue;
+            }
+            let introduces = self
+                .reading
+                .gap_after(sentence.source, sentence.words.end - 1, &sentence.text_words)
+                .contains([':', '：']);
+            let after = self.reading.lexicon.words[sentence.words.end..sentence.text_words.end]
+                .iter()
+                .take(4 * MOST_TOKENS_AFTER);
+            let goes_on = after.map(|word| usize::from(word.quarters)).sum::<usize>() > 4 * MOST_TOKENS_AFTER;
+            let is_put_off =
+                sentence.has(Cues::LATER) || (sentence.has(Cues::DEFERRAL) && !sentence.has(Cues::SOON) && !acts);
+            let awaits_user = sentence.has(Cues::CONDITION | Cues::REQUEST) && !sentence.has(Cues::DEFERRAL);
+            let is_aside = acts
+                && sentence.has(Cues::DEFERRAL)
+                && !sentence.has(Cues::SOON)
+                && sentence.words.end < sentence.text_words.end;
+            // Friends say "I'll" of their own lives all the time; only what is for the user is owed.
+            let is_own_plan = self.reading.agent_is_person && !sentence.has(Cues::ADDRESS | Cues::DEFERRAL);
+            if introduces
+                || awaits_user
+                || is_own_plan
+                || (sentence.has(Cues::NEGATION) && !sentence.has(Cues::DEFERRAL | Cues::LATER))
+                || ((goes_on || acts) && !is_put_off && !is_aside)
+            {
+                continue;
+            }
+            let words = self.reading.words(sentence);
+            let promised = self.reading.topic_of(
+                &words[words.iter().position(|word| word.has(Cues::PROMISE | Cues::DEFERRAL)).unwrap_or(0)..],
+            );
+            let topic = if promised.len() > 2 { promised } else { self.topic(index) };
+            let overlap = |&question: &usize| shared(&self.topic(question), &topic).count();
+            let is_about = |question: &usize| {
+                sentence.has(Cues::DEFERRAL)
+                    && (overlap(question) > 0 || topic.len() <= 3 || !sentence.has(Cues::PROMISE))
+                    || topic.len() <= 1
+            };
+            match self.asked.iter().copied().filter(is_about).max_by_key(overlap) {
+                Some(question) => self.open_question(question, Status::InProgress, Some(index)),
+                None if topic.len() >= 2 && (sentence.has(Cues::PROMISE) || !sentence.has(Cues::DEFERRAL)) => {
+                    self.open(index, topic, Status::NotStarted, None)
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// Of two questions on different things in one turn, a reply often takes up only one.
+    fn open_passed_over(&mut self, reply: Range<usize>) {
+        let questions: Vec<usize> =
+            self.asked.iter().copied().filter(|&index| self.sentence(index).is_question).collect();
+        let said = &self.reading.lexicon.words[self.sentence(reply.start).text_words.clone()];
+        let gives_value = said.iter().any(|word| matches!(word.shape, Shape::Code | Shape::Clock));
+        let (Some(&first), true) = (questions.first(), said.len() <= MOST_REPLY_WORDS && !gives_value) else { return };
+        let later = first + 1..self.reading.of_turn(self.sentence(first).turn).end;
+        let (topic, answer) = (self.topic(first), self.reading.topic_of(said));
+        let rest: Vec<Word> =
+            later.clone().flat_map(|index| self.reading.words(self.sentence(index))).copied().collect();
+        let asks_again = questions.len() > 1 || rest.iter().any(|word| word.has(Cues::QUESTION));
+        let rest = self.reading.topic_of(&rest);
+        let is_apart = topic.len() >= 2
+            && rest.len() >= 2
+            && !self.reading.agent_is_person
+            && self.coverage(&topic, &rest) < 0.15
+            && asks_again;
+        let opens_with_answer = reply.clone().any(|index| {
+            self.reading.words(self.sentence(index)).first().is_some_and(|word| {
+                word.has(Cues::ANSWER)
+                    && (index > reply.start || shared(&rest, &answer).count() == 0)
+                    && word.shape == Shape::Plain
+                    && !word.has(Cues::LIGHT | Cues::DEPENDENT)
             })
-    };
-    let cancelled: Vec<usize> = pending.iter().filter(is_cancelled).chain(request).map(|item| item.sentence).collect();
-    for list in [pending, requests] {
-        list.retain(|item| !cancelled.contains(&item.sentence));
+        });
+        if is_apart
+            && !opens_with_answer
+            && self.coverage(&topic, &answer) < 0.15
+            && said.len() >= 18
+            && !said.iter().any(|word| word.has(Cues::LABEL))
+            && !self.sentence(first).has(Cues::REQUEST)
+        {
+            self.open_question(first, Status::NotStarted, None);
+        }
     }
-    for sentence in cancelled {
-        let sentence = &mut reading.sentences[sentence];
-        sentence.remark = format!("cancelled at {turn}");
-        if matches!(sentence.kind, Kind::Open(_)) {
-            sentence.kind = Kind::Fact;
+
+    /// A question that names little ("Does that carry over?") takes in the sentence before it.
+    fn open_question(&mut self, question: usize, status: Status, response: Option<usize>) {
+        let is_vague = self.topic(question).len() <= 2;
+        let is_subject = |before: &Sentence| {
+            before.source == self.sentence(question).source
+                && before.kind == Kind::Fact
+                && !before.has(Cues::CANCEL)
+                && !before.is_question
+        };
+        if is_vague && question > 0 && is_subject(self.sentence(question - 1)) && !self.topic(question - 1).is_empty() {
+            let start = self.sentence(question - 1).words.start;
+            self.reading.sentences[question - 1].words.end = start;
+            self.reading.sentences[question].words.start = start;
+        }
+        self.open(question, self.topic(question), status, response);
+    }
+
+    /// Applies a user's "never mind" to the request that it names, or else to the latest one.
+    fn cancel(&mut self, index: usize) {
+        let (turn, words) = (self.sentence(index).turn, self.reading.words(self.sentence(index)));
+        let clause = words
+            .chunk_by(|_, next| next.before == Break::None)
+            .find(|clause| clause.iter().any(|word| word.has(Cues::CANCEL)));
+        let named = self.reading.topic_of(clause.unwrap_or(words));
+        let said_at = |item: &Pending| self.sentence(item.sentence).turn;
+        let is_named = |item: &&Pending| item.sentence < index && self.coverage(&named, &item.topic) >= 0.4;
+        let is_latest = |item: &&Pending| {
+            named.len() <= 1 && turn - said_at(item) <= CANCEL_REACH && self.sentence(item.sentence).has(Cues::REQUEST)
+        };
+        let request = self.requests.iter().rfind(is_named).or_else(|| self.requests.iter().rfind(is_latest));
+        let is_cancelled = |item: &&Pending| match request {
+            _ if is_named(item) => true,
+            Some(request) => {
+                self.coverage(&request.topic, &item.topic)
+                    >= if said_at(item) == said_at(request) + 1 { 0.2 } else { 0.5 }
+            }
+            None => named.is_empty() && said_at(item) + 2 >= turn,
+        };
+        let cancelled: Vec<usize> =
+            self.open.iter().filter(is_cancelled).chain(request).map(|item| item.sentence).collect();
+        self.close(&cancelled);
+        self.requests.retain(|item| !cancelled.contains(&item.sentence));
+        self.asked.retain(|asked| !cancelled.contains(asked));
+        for sentence in cancelled {
+            self.reading.sentences[sentence].remark = format!("cancelled at {turn}");
         }
     }
 }

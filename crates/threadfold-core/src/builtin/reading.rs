@@ -41,13 +41,24 @@ pub struct Reading<'h> {
     pub sentences: Vec<Sentence>,
     /// The words that are values which changed, each with the sentence that changed it.
     pub replaced: HashMap<usize, usize>,
+    /// The words that start a name, in order, each with the name's term.
+    pub names: Vec<(usize, u32)>,
+    /// The assistant often speaks of "my sister" or "my job": it is a person, or plays one.
+    pub agent_is_person: bool,
 }
 
 impl<'h> Reading<'h> {
     pub fn new(plan: &Plan<'h, '_>) -> Self {
         let history = plan.history;
         let lexicon = Lexicon::new(history.counter.encoding);
-        let mut reading = Self { lexicon, sources: Vec::new(), sentences: Vec::new(), replaced: HashMap::default() };
+        let mut reading = Self {
+            lexicon,
+            sources: Vec::new(),
+            sentences: Vec::new(),
+            replaced: HashMap::default(),
+            names: Vec::new(),
+            agent_is_person: false,
+        };
         for turn in history.lead..history.len() {
             let holds = |holder: Option<usize>| holder.unwrap_or(0).max(history.lead) == turn;
             for earlier in plan.earlier.iter().filter(|earlier| holds(earlier.turn)) {
@@ -63,6 +74,14 @@ impl<'h> Reading<'h> {
                 reading.sentences.extend(sentences);
             }
         }
+        let turns =
+            || reading.sentences.chunk_by(|a, b| a.turn == b.turn).filter(|turn| turn[0].speaker == Speaker::Agent);
+        let personal = turns()
+            .filter(|turn| {
+                turn.iter().any(|sentence| sentence.has(Cues::POSSESSIVE) && sentence.text_words.len() < 120)
+            })
+            .count();
+        reading.agent_is_person = personal >= 3 && personal * 7 >= turns().count();
         reading
     }
 

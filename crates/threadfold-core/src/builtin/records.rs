@@ -43,7 +43,7 @@ pub fn flatten(text: &str) -> Option<Flattened<'_>> {
 
 impl Field {
     fn is_id(&self) -> bool {
-        let key = self.key.rsplit(['_', '.']).next().unwrap_or_default();
+        let key = self.key.rsplit(['_', ' ']).next().unwrap_or_default();
         key.eq_ignore_ascii_case("id")
             || self.key.ends_with("Id")
             || (!self.value.contains(' ') && matches!(Shape::of(&self.value), Shape::Code | Shape::Path))
@@ -90,7 +90,7 @@ impl<'j> Flattened<'j> {
                     let is_clear = key.is_empty() || name.contains(key) || value.starts_with(['{', '[']);
                     self.add(
                         value,
-                        &if is_clear { name.to_string() } else { format!("{key}.{name}") },
+                        &if is_clear { name.to_string() } else { format!("{key} {name}") },
                         record,
                         depth + 1,
                     );

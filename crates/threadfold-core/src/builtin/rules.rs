@@ -42,6 +42,9 @@ fn is_rule(reading: &Reading, sentence: &Sentence) -> bool {
     if sentence.is_question && !sentence.has(Cues::REQUEST) {
         return false;
     }
+    if sentence.has(Cues::PROMISE) && !sentence.has(Cues::COMMAND) {
+        return false;
+    }
     let mut is_at_start = true;
     sentence.has(Cues::RULE)
         || reading.words(sentence).iter().enumerate().any(|(offset, word)| {
@@ -50,7 +53,14 @@ fn is_rule(reading: &Reading, sentence: &Sentence) -> bool {
                     .gap_after(sentence.source, sentence.words.start + offset - 1, &sentence.text_words)
                     .contains([':', '：']);
             is_at_start |= word.before >= Break::Clause || follows_colon;
-            let commands = is_at_start && word.has(Cues::COMMAND);
+            let commands = (is_at_start || (word.has(Cues::CONDITION) && !sentence.has(Cues::EVENT)))
+                && word.has(Cues::COMMAND)
+                && reading.words(sentence)[offset + 1..]
+                    .iter()
+                    .take_while(|next| next.before == Break::None)
+                    .take(2)
+                    .count()
+                    == 2;
             // "And never call" is a command; "I never call" is not.
             is_at_start = (is_at_start && word.has(Cues::OPENER | Cues::FILLER) || word.has(Cues::JOINER))
                 && !word.has(Cues::PERSONAL);

@@ -4,10 +4,13 @@ use std::collections::BinaryHeap;
 
 use super::note::Notebook;
 use super::tune;
+use super::worth::Worth;
 use crate::memory::Kind;
 
 /// A line's turn number, speaker and line end.
 const LINE_TOKENS: f32 = 4.0;
+/// The line that starts a day.
+const DAY_TOKENS: f32 = 9.0;
 /// Rules, corrections and open items come first, up to this share of the room. The rest of them must compete.
 const PROTECTED_SHARE: f32 = 0.7;
 /// A word that was noted within this many turns is no news; one noted further away is, in part.
@@ -15,11 +18,12 @@ const NEAR_TURNS: usize = 10;
 
 pub struct Selection<'b, 'h> {
     book: &'b Notebook<'h>,
-    worth: &'b [f32],
+    worth: &'b [Worth],
     turns: usize,
     /// The turns at which each term is already in sight, the latest few.
     shown: Vec<Shown>,
     is_line_open: Vec<bool>,
+    days: foldhash::HashSet<jiff::civil::Date>,
     pub is_taken: Vec<bool>,
     /// The notes taken, best first, each with the estimated tokens up to and including it.
     pub order: Vec<(usize, f32)>,
@@ -38,13 +42,14 @@ pub fn is_protected(kind: &Kind) -> bool {
 
 impl<'b, 'h> Selection<'b, 'h> {
     /// Takes notes for about `room` tokens. Those `in_sight` are not taken, and what they say is no news.
-    pub fn new(book: &'b Notebook<'h>, worth: &'b [f32], in_sight: &[bool], turns: usize, room: f32) -> Self {
+    pub fn new(book: &'b Notebook<'h>, worth: &'b [Worth], in_sight: &[bool], turns: usize, room: f32) -> Self {
         let mut selection = Self {
             book,
             worth,
             turns,
             shown: vec![Shown::default(); worth.len()],
             is_line_open: vec![false; book.lines.len()],
+            days: Default::default(),
             is_taken: in_sight.to_vec(),
             order: Vec::new(),
             tokens: 0.0,
@@ -66,7 +71,7 @@ impl<'b, 'h> Selection<'b, 'h> {
 
     /// The note and those it needs that are not yet taken.
     fn with_needed(&self, note: usize) -> impl Iterator<Item = usize> {
-        const LONGEST_CHAIN: usize = 4;
+        const LONGEST_CHAIN: usize = 12;
         let next = move |&needed: &usize| self.book.notes[needed].needs.filter(|&next| next != note);
         std::iter::successors(Some(note), next).take(LONGEST_CHAIN).take_while(|&note| !self.is_taken[note])
     }
@@ -89,6 +94,7 @@ impl<'b, 'h> Selection<'b, 'h> {
     /// What a note would add to what is in sight.
     fn news(&self, note: usize) -> f32 {
         let turn = self.book.line_of(note).turn;
+        let weight = self.book.notes[note].weight;
         let news = |&term: &u32| {
             let shown = &self.shown[term as usize];
             let is_near = || {
@@ -98,20 +104,13 @@ impl<'b, 'h> Selection<'b, 'h> {
                     .take(shown.count as usize)
                     .any(|&at| turn.abs_diff(at as usize) <= tune("near", NEAR_TURNS as f32) as usize)
             };
-            let is_unique = || {
-                matches!(
-                    self.book.reading.lexicon.terms[term as usize].shape,
-                    crate::text::Shape::Code | crate::text::Shape::Path
-                )
+            let worth = self.worth[term as usize];
+            let novelty = match shown.count {
+                0 => 1.0,
+                _ if worth.is_unique || is_near() => tune("nearw", 0.03),
+                count => tune("farw", 0.5) / (count as f32).powf(tune("farp", 0.5)),
             };
-            self.worth[term as usize]
-                * if shown.count == 0 {
-                    1.0
-                } else if is_near() || is_unique() {
-                    tune("nearw", 0.03)
-                } else {
-                    tune("farw", 0.5) / (shown.count as f32).powf(tune("farp", 0.5))
-                }
+            novelty * (worth.exact * weight.exact + worth.plain * weight.plain)
         };
         self.book.terms_of(note).iter().map(news).sum()
     }
@@ -120,11 +119,11 @@ impl<'b, 'h> Selection<'b, 'h> {
         let gain = |note: usize| {
             let line = self.book.line_of(note);
             let recency = 1.0
-                - if line.speaker == crate::memory::Speaker::Tool { tune("trec", 0.5) } else { tune("rec", 0.1) }
+                - if line.speaker == crate::memory::Speaker::Tool { tune("trec", 0.35) } else { tune("rec", 0.1) }
                     * (1.0 - line.turn as f32 / self.turns as f32);
-            self.news(note) * self.book.notes[note].weight * recency * if is_protected(&line.kind) { 2.0 } else { 1.0 }
+            self.news(note) * recency * if is_protected(&line.kind) { 2.0 } else { 1.0 }
         };
-        self.with_needed(note).map(gain).sum::<f32>() / (self.cost(note) + tune("bias", 1.0))
+        self.with_needed(note).map(gain).sum::<f32>() / (self.cost(note) + tune("bias", 1.5))
     }
 
     fn take(&mut self, note: usize) {
@@ -133,6 +132,12 @@ impl<'b, 'h> Selection<'b, 'h> {
             if !self.is_taken[note] {
                 let opens_line = !std::mem::replace(&mut self.is_line_open[self.book.notes[note].line], true);
                 self.tokens += self.book.notes[note].tokens + if opens_line { LINE_TOKENS } else { 0.0 };
+                let line = self.book.line_of(note);
+                if !matches!(line.kind, Kind::Rule | Kind::Open(_))
+                    && line.date.is_some_and(|day| self.days.insert(day))
+                {
+                    self.tokens += DAY_TOKENS;
+                }
                 self.is_taken[note] = true;
                 self.show(note);
                 self.order.push((note, self.tokens));

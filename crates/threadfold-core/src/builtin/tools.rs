@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::note::{Notebook, Wording};
+use super::note::{Notebook, Weight, Wording};
 use super::records::{self, Flattened, Record};
-use super::{prose, tune};
+use super::{clauses, tune};
 use crate::memory::{Kind, Speaker, Status};
 use crate::plan::Plan;
 use crate::text::{Cues, Shape};
@@ -121,12 +121,12 @@ fn add_call(book: &mut Notebook, turn: usize, call: &Call, arguments: Option<&Fl
     let text = format!("{} {arguments}", call.name);
     let line = book.start_line(turn, Speaker::Tool, Kind::Tool { name: call.name.to_string(), arguments });
     book.start_run();
-    let head = book.add_written(line, text, tune("call", 1.2), None);
+    let head = book.add_written(line, text, tune("call", 0.85), None);
     // Editing a file is news even when reading it was noted.
     let words = &book.reading.lexicon.words[book.notes[head].words.clone()];
     let subject = words.iter().skip(1).find(|word| word.shape.is_value()).or(words.get(1)).or(words.first());
     if let Some((name, subject)) = words.first().map(|name| name.term).zip(subject.map(|subject| subject.term)) {
-        book.terms.push(book.reading.lexicon.compound(name, subject, Shape::Number));
+        book.terms.push(book.reading.lexicon.compound(&[name, subject], Shape::Number));
         book.notes[head].terms.end += 1;
     }
     book.notes[head].tokens += 2.0;
@@ -174,11 +174,11 @@ fn add_outcome<'h>(book: &mut Notebook<'h>, head: usize, call: &'h Call, outcome
 }
 
 fn reports_failure(record: &Record) -> bool {
-    record.fields.iter().any(|field| match (field.key.rsplit('.').next().unwrap_or_default(), field.value.as_str()) {
+    record.fields.iter().any(|field| match (field.key.rsplit(' ').next().unwrap_or_default(), field.value.as_str()) {
         ("exit_code" | "exitCode" | "returncode", code) => code != "0",
         ("ok" | "success", value) => value == "false",
         ("status", value) => matches!(value, "error" | "failed" | "failure"),
-        (_, value) => (field.key == "error" || field.key.starts_with("error.")) && value != "false",
+        (_, value) => (field.key == "error" || field.key.starts_with("error ")) && value != "false",
     })
 }
 
@@ -229,13 +229,19 @@ fn add_text<'h>(book: &mut Notebook<'h>, line: usize, text: Cow<'h, str>, head: 
     let (source, words, first_note) = (first.source, first.text_words.clone(), book.notes.len());
     let is_long = words.len() > 40;
     for sentence in &sentences {
+        let spelled = &book.reading.lexicon.words[sentence.words.clone()];
+        let text = &book.reading.sources[source][spelled[0].range().start..spelled[spelled.len() - 1].range().end];
         let ending = book.reading.gap_after(source, sentence.words.end - 1, &words).lines().next().unwrap_or_default();
-        let is_code = is_long && ending.trim_end().ends_with([';', '{', '}', '(', ',', '[', '>']);
+        let is_code = is_long
+            && (ending.trim_end().ends_with([';', '{', '}', '(', ',', '[', '>'])
+                || text.contains(['{', '}'])
+                || text.contains(" = ")
+                || text.contains("=>"));
         let is_listing = is_long
             && sentence.words.len() <= 2
             && book.reading.words(sentence).iter().any(|word| word.shape == Shape::Path);
         if !is_code && !is_listing {
-            prose::add_clauses(book, line, sentence);
+            clauses::add(book, line, sentence, 1.0);
         }
     }
     for note in &mut book.notes[first_note..] {
@@ -251,7 +257,10 @@ fn add_paths(book: &mut Notebook, line: usize, source: usize, words: Range<usize
     let text = &book.reading.sources[source];
     let mut seen = HashSet::default();
     let is_path = |word: &crate::text::Word| {
-        word.shape == Shape::Path && text[word.range()].contains(['/', '@']) && text[word.range()].contains('.')
+        word.shape == Shape::Path
+            && text[word.range()].contains(['/', '@'])
+            && text[word.range()].contains('.')
+            && !text[word.range()].contains("\\n")
     };
     let paths: Vec<usize> = words
         .filter(|&index| {
@@ -262,7 +271,7 @@ fn add_paths(book: &mut Notebook, line: usize, source: usize, words: Range<usize
         weight * tune("path", 0.8) * (tune("pathn", 6.0) / paths.len() as f32).min(1.0).powf(tune("pathp", 0.5));
     book.start_run();
     for word in paths {
-        let note = book.add(line, source, word..word + 1, Wording::Named, weight, |_, _| true);
+        let note = book.add(line, source, word..word + 1, Wording::Named, Weight::even(weight));
         book.notes[note].needs = head;
     }
 }

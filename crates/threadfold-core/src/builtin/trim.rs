@@ -6,23 +6,30 @@ use crate::text::{Break, Cues, Shape, Word};
 
 /// The part of a clause between its opening and closing filler.
 pub fn core(words: &[Word]) -> Range<usize> {
-    let is_spare = |word: &Word, cues: Cues| word.has(cues | Cues::FILLER) && !word.is_name && !word.shape.is_value();
-    let start = words.iter().take_while(|word| is_spare(word, Cues::OPENER)).count();
-    start..words.len() - words[start..].iter().rev().take_while(|word| is_spare(word, Cues::CLOSER)).count()
+    // In a script without spaces, function words are only safe to leave out at the end.
+    let is_particle =
+        |word: &Word| word.shape == Shape::Ideograph && !word.is_content() && !word.has(MEANING | Cues::KANA);
+    let start = words.iter().take_while(|word| !stays(word, Cues::OPENER | Cues::FILLER)).count();
+    let end =
+        words[start..].iter().rev().take_while(|word| !stays(word, Cues::CLOSER | Cues::FILLER) || is_particle(word));
+    start..words.len() - end.count()
 }
 
-/// Whether a word inside a clause stays.
-pub fn stays(word: &Word) -> bool {
-    !word.has(Cues::FILLER) || word.is_name || word.shape.is_value()
+/// Cues that change what the words around them mean.
+const MEANING: Cues = Cues::NEGATION.union(Cues::CONDITION).union(Cues::TENTATIVE).union(Cues::QUESTION);
+
+/// Whether a word stays when those with one of `cues` are left out.
+pub fn stays(word: &Word, cues: Cues) -> bool {
+    !word.has(cues) || word.is_name || word.shape.is_value()
 }
 
 /// The text of some words, with the signs attached to them and on one line.
-pub fn text(source: &str, words: &[Word], stays: impl Fn(&Word) -> bool) -> String {
+pub fn text(source: &str, words: &[Word], left_out: Cues) -> String {
     let mut out = String::new();
     let mut previous: Option<&Word> = None;
     let mut has_skipped = false;
     for word in words {
-        if !stays(word) {
+        if !stays(word, left_out) {
             has_skipped = true;
             continue;
         }
@@ -53,6 +60,9 @@ fn push_gap(out: &mut String, gap: &str) {
     // Bold markers cost tokens and say nothing; a run of blanks says no more than one.
     for c in gap.replace("**", "").chars().take(24) {
         match c.is_whitespace() {
+            false if c == ':' && out.ends_with(' ') => {
+                out.pop();
+            }
             true if out.ends_with(' ') => {}
             true => out.push(' '),
             false => out.push(c),
@@ -91,4 +101,29 @@ fn trailing<'s>(source: &'s str, word: &Word) -> &'s str {
 pub fn exact(source: &str, words: &[Word]) -> String {
     let (first, last) = (&words[0], &words[words.len() - 1]);
     [leading(source, first), &source[first.range().start..last.range().end], trailing(source, last)].concat()
+}
+
+/// A text without the brackets and quotation marks whose partners were left out.
+pub fn balanced(text: &str) -> String {
+    let mut chars: Vec<Option<char>> = text.chars().map(Some).collect();
+    let mut open: Vec<(usize, char)> = Vec::new();
+    for (index, c) in text.chars().enumerate() {
+        let is_inches = c == '"' && index > 0 && chars[index - 1].is_some_and(|digit| digit.is_ascii_digit());
+        let partner = match c {
+            ')' | '）' => '(',
+            '”' => '“',
+            '"' if open.iter().any(|mark| mark.1 == '"') => '"',
+            '(' | '（' | '“' | '"' if !is_inches => {
+                open.push((index, if c == '（' { '(' } else { c }));
+                continue;
+            }
+            _ => continue,
+        };
+        match open.iter().rposition(|mark| mark.1 == partner) {
+            Some(at) => drop(open.remove(at)),
+            None => chars[index] = None,
+        }
+    }
+    open.into_iter().for_each(|(index, _)| chars[index] = None);
+    chars.into_iter().flatten().collect()
 }

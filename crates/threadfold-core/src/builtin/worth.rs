@@ -5,7 +5,17 @@ use super::tune;
 use crate::memory::Speaker;
 use crate::text::{Cues, Shape};
 
-pub fn of_terms(book: &Notebook) -> Vec<f32> {
+#[derive(Debug, Clone, Copy)]
+pub struct Worth {
+    /// Its worth as a value or a name.
+    pub exact: f32,
+    /// Its worth as an ordinary word.
+    pub plain: f32,
+    /// It means the same wherever it stands, so showing it once is enough.
+    pub is_unique: bool,
+}
+
+pub fn of_terms(book: &Notebook) -> Vec<Worth> {
     let terms = &book.reading.lexicon.terms;
     // For each term: who used it, in how many turns, and the first and last of those.
     let mut usage = vec![(0u8, 0u32, usize::MAX, 0usize); terms.len()];
@@ -22,27 +32,40 @@ pub fn of_terms(book: &Notebook) -> Vec<f32> {
         }
     }
     let worth = |(term, &(speakers, turns, first, last)): (&crate::text::Term, &(u8, u32, usize, usize))| {
-        let is_name = term.uses_as_name * 2 > term.uses;
-        let base = match term.shape {
-            Shape::Code => tune("code", 14.0),
-            Shape::Path => tune("wpath", 12.0),
-            Shape::Clock | Shape::Date => tune("clock", 6.0),
-            Shape::Number => tune("num", 4.0),
-            Shape::Symbol => 2.0,
-            Shape::Ideograph => tune("ideo", 1.3) * term.rarity,
-            Shape::Plain if term.cues.intersects(Cues::NUMBER) => tune("numw", 3.0),
-            Shape::Plain if term.cues.intersects(Cues::WEEKDAY | Cues::MONTH | Cues::TIME) => tune("timew", 2.0),
+        let (exact, plain) = match term.shape {
+            Shape::Code => (tune("code", 20.0), 0.0),
+            Shape::Path => (tune("wpath", 12.0), 0.0),
+            Shape::Date => (tune("date", 14.0), 0.0),
+            Shape::Clock => (tune("clock", 9.0), 0.0),
+            Shape::Number => (tune("num", 4.0), 0.0),
+            Shape::Symbol => (2.0, 0.0),
+            Shape::Name => (tune("entity", 7.0) * if term.capitals > 1 { tune("entity2", 1.3) } else { 1.0 }, 0.0),
+            // A pair that no vocabulary has is most often part of a name.
+            Shape::Ideograph if term.rarity >= 1.0 => (tune("ideo", 1.8), 0.0),
+            Shape::Ideograph => (0.0, tune("ideok", 1.8) * term.rarity),
+            Shape::Plain if term.cues.intersects(Cues::NUMBER) => (tune("numw", 3.0), 0.0),
+            Shape::Plain if term.cues.intersects(Cues::WEEKDAY | Cues::MONTH | Cues::TIME) => (tune("timew", 2.0), 0.0),
             Shape::Plain => {
-                tune("plain0", 0.2)
-                    + tune("plain", 2.5) * term.rarity.powf(tune("rpow", 1.5))
-                    + if is_name { tune("name", 1.5) } else { 0.0 }
+                let naming = if term.capitals > 0 { tune("name", 1.5) } else { 0.0 }
+                    + if term.rarity >= 1.0 { tune("unk", 1.0) } else { 0.0 };
+                (naming, tune("plain0", 0.2) + tune("plain", 2.5) * term.rarity.powf(tune("rpow", 1.5)))
             }
         };
         // A word that turns up all through the conversation is its vocabulary; one that clusters is its subject.
         let spread = (turns as f32 - 1.0).max(0.0) * last.abs_diff(first.min(last)) as f32 / last_turn as f32;
         let commonness = if term.shape.is_value() { 1.0 } else { 1.0 / (1.0 + spread / tune("spread", 12.0)) };
         let is_taken_up = speakers.count_ones() > 1;
-        base * commonness * if is_taken_up { tune("echo", 1.3) } else { 1.0 }
+        let factor = commonness
+            * if is_taken_up {
+                if term.shape.is_value() { tune("echov", 1.0) } else { tune("echo", 1.3) }
+            } else {
+                1.0
+            };
+        Worth {
+            exact: exact * factor,
+            plain: plain * factor,
+            is_unique: matches!(term.shape, Shape::Code | Shape::Path),
+        }
     };
     terms.iter().zip(&usage).map(worth).collect()
 }

@@ -2,12 +2,10 @@
 
 use super::note::{Note, Notebook, Wording};
 use super::trim;
-use crate::history::History;
 use crate::memory::{Item, Kind};
-use crate::text::Shape;
-use crate::time;
+use crate::text::{Cues, Shape};
 
-pub fn items(book: &Notebook, history: &History, mut chosen: Vec<usize>) -> Vec<Item> {
+pub fn items(book: &Notebook, mut chosen: Vec<usize>) -> Vec<Item> {
     chosen.sort_unstable_by_key(|&note| {
         (
             book.line_of(note).turn,
@@ -17,10 +15,10 @@ pub fn items(book: &Notebook, history: &History, mut chosen: Vec<usize>) -> Vec<
             note,
         )
     });
-    chosen.chunk_by(|&a, &b| book.notes[a].line == book.notes[b].line).map(|notes| item(book, history, notes)).collect()
+    chosen.chunk_by(|&a, &b| book.notes[a].line == book.notes[b].line).map(|notes| item(book, notes)).collect()
 }
 
-fn item(book: &Notebook, history: &History, chosen: &[usize]) -> Item {
+fn item(book: &Notebook, chosen: &[usize]) -> Item {
     let line = book.line_of(chosen[0]);
     let is_call = matches!(line.kind, Kind::Tool { .. });
     let mut text = String::new();
@@ -34,14 +32,17 @@ fn item(book: &Notebook, history: &History, chosen: &[usize]) -> Item {
             Some(_) if is_call && position == 1 => ": ",
             Some(_) if starts_run && text.ends_with('?') => " ",
             Some(_) if starts_run => "; ",
-            Some(_)
-                if book.reading.lexicon.words[note.words.clone()]
-                    .first()
-                    .is_some_and(|word| word.shape == Shape::Ideograph) =>
-            {
-                "，"
+            Some(previous) => {
+                let words = &book.reading.lexicon.words;
+                let is_ideograph = |word: usize| words.get(word).is_some_and(|word| word.shape == Shape::Ideograph);
+                let is_unspaced = is_ideograph(note.words.start) || is_ideograph(previous.words.end.wrapping_sub(1));
+                match (note.is_phrase, is_unspaced) {
+                    (true, true) if previous.words.end == note.words.start => "",
+                    (true, _) => " ",
+                    (false, true) => "，",
+                    (false, false) => ", ",
+                }
             }
-            Some(_) => ", ",
         };
         if starts_run && note.wording == Wording::Named {
             text += "names ";
@@ -54,16 +55,27 @@ fn item(book: &Notebook, history: &History, chosen: &[usize]) -> Item {
             text += &note.suffix;
         }
     }
-    let context = line
-        .response
-        .map(|response| &book.reading.sentences[response])
-        .map(|response| trim::text(&book.reading.sources[response.source], book.reading.words(response), |_| true));
+    let context = line.response.map(|response| &book.reading.sentences[response]).map(|response| {
+        trim::text(&book.reading.sources[response.source], book.reading.words(response), Cues::empty())
+    });
+    // A rule or an open item only needs its date if it says "tomorrow" or the like.
+    let names_a_day = || {
+        book.reading.lexicon.words[book.notes[chosen[0]].words.clone()]
+            .iter()
+            .any(|word| word.has(Cues::TIME | Cues::WEEKDAY))
+    };
     Item {
         kind: line.kind.clone(),
         speaker: line.speaker,
-        text,
+        text: if chosen.iter().all(|&note| matches!(book.notes[note].wording, Wording::Without(_))) {
+            trim::balanced(&text)
+        } else {
+            text
+        },
         turns: std::iter::once(line.turn).chain(line.also.filter(|&also| also != line.turn)).collect(),
-        date: if line.is_carried { line.date } else { time::date(history.message(line.turn)) },
+        date: line
+            .date
+            .filter(|_| !matches!(line.kind, Kind::Rule | Kind::Open(_)) || line.is_carried || names_a_day()),
         context: context.unwrap_or_default(),
     }
 }
@@ -71,7 +83,7 @@ fn item(book: &Notebook, history: &History, chosen: &[usize]) -> Item {
 fn wording(book: &Notebook, note: &Note) -> String {
     let (source, words) = (&book.reading.sources[note.source], &book.reading.lexicon.words[note.words.clone()]);
     match note.wording {
-        Wording::Trimmed => trim::text(source, words, trim::stays),
+        Wording::Without(cues) => trim::text(source, words, cues),
         Wording::Exact => trim::exact(source, words),
         Wording::Named => source[words[0].range()].to_owned(),
         Wording::Whole => source.to_string(),

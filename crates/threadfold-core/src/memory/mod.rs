@@ -100,6 +100,22 @@ pub enum Speaker {
 }
 
 impl Memory {
+    /// Every text that it holds of the conversation.
+    pub fn texts(&self) -> Vec<&str> {
+        let mut texts = vec![&self.summary, &self.active_context.topic];
+        texts.extend(self.sections.iter().map(|section| &section.summary));
+        texts.extend(self.unresolved_items.iter().flat_map(|open| [&open.item, &open.context]));
+        texts.extend(self.key_decisions.iter().map(|decision| &decision.decision));
+        texts.extend(
+            self.user_preferences_and_corrections
+                .iter()
+                .flat_map(|said| [&said.correction_or_preference, &said.agent_response]),
+        );
+        texts.extend(self.active_context.entities.iter().chain(self.facts.iter().map(|fact| &fact.fact)));
+        texts.extend(self.tools_used.iter().flat_map(|call| [&call.arguments, &call.outcome]));
+        texts.into_iter().map(String::as_str).collect()
+    }
+
     pub(crate) fn from_items(items: &[Item]) -> Self {
         let mut memory = Self::default();
         for item in items {

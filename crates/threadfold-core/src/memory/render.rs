@@ -12,6 +12,7 @@ const RECORD: &str = "Record by turn, abridged; newer overrides older:";
 const OPEN: &str = "Still open:";
 const REQUEST: &str = "The user's latest request:";
 const LATEST: &str = "The latest turns, to continue from:";
+const UNDATED: &str = "Undated:";
 const HEADINGS: [&str; 5] = [RULES, RECORD, OPEN, REQUEST, LATEST];
 
 fn heading(kind: &Kind) -> &'static str {
@@ -49,15 +50,20 @@ pub fn render(items: &[Item], request: Option<usize>) -> String {
             if index == 0 {
                 let _ = writeln!(out, "{title}");
             }
-            if let Some(day) = item.date.filter(|_| item.date != date) {
-                let _ = writeln!(out, "On {day}:");
-            }
-            date = item.date.or(date);
+            // The record is in order of time, so a date stands for all that follows it.
+            let mut said_on = String::new();
+            let _ = match item.date {
+                Some(day) if title != RECORD => write!(said_on, " on {day}"),
+                _ if title != RECORD || item.date == date => Ok(()),
+                Some(day) => writeln!(out, "On {day}:"),
+                None => writeln!(out, "{UNDATED}"),
+            };
+            date = item.date;
             let text = match &item.kind {
                 Kind::Tool { name, arguments } => &format!("{name}({arguments}) {}", item.text),
                 _ => &item.text,
             };
-            let _ = writeln!(out, "{} {}: {}", item.turn(), item.speaker.label(), indent(&escape(text)));
+            let _ = writeln!(out, "{} {}{said_on}: {}", item.turn(), item.speaker.label(), indent(&escape(text)));
         }
     }
     // Without this, work that followed the request would look as if it came before it, and be done again.
@@ -78,25 +84,28 @@ pub fn parse(lines: &str) -> Vec<(Kind, Speaker, &str, Option<Date>)> {
     for line in lines.lines() {
         if HEADINGS.contains(&line) {
             (title, date) = (line, None);
+        } else if line == UNDATED {
+            date = None;
         } else if let Some(day) = line.strip_prefix("On ").and_then(|line| line.strip_suffix(':')?.parse().ok()) {
             date = Some(day);
-        } else if let Some((speaker, text)) = parse_line(line) {
+        } else if let Some((speaker, said_on, text)) = parse_line(line) {
             let kind = match title {
                 RULES if speaker == Speaker::User => Kind::Rule,
                 REQUEST if speaker == Speaker::User => Kind::Request,
                 OPEN => Kind::Open(Status::NotStarted),
                 _ => Kind::Fact,
             };
-            items.push((kind, speaker, text, date));
+            items.push((kind, speaker, text, said_on.or(date)));
         }
     }
     items
 }
 
-fn parse_line(line: &str) -> Option<(Speaker, &str)> {
+fn parse_line(line: &str) -> Option<(Speaker, Option<Date>, &str)> {
     let (turn, rest) = line.split_once(' ')?;
     let (label, text) = rest.split_once(": ").filter(|_| turn.parse::<usize>().is_ok())?;
-    Some((Speaker::ALL.into_iter().find(|speaker| speaker.label() == label)?, text))
+    let (label, date) = label.split_once(" on ").map_or((label, None), |(label, date)| (label, date.parse().ok()));
+    Some((Speaker::ALL.into_iter().find(|speaker| speaker.label() == label)?, date, text))
 }
 
 /// The texts that a rendered memory lists as open.

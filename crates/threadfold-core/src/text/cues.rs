@@ -9,7 +9,7 @@ use super::scan::scan;
 bitflags::bitflags! {
     /// What a word or phrase signals. Each is a section, of the same name, in the language files.
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-    pub struct Cues: u32 {
+    pub struct Cues: u64 {
         /// Says little by itself.
         const COMMON = 1;
         /// Can be left out anywhere.
@@ -62,6 +62,32 @@ bitflags::bitflags! {
         const UNFINISHED = 1 << 30;
         /// Hints at a change of mind, though it is often mere filler.
         const RETHINK = 1 << 31;
+        /// Can be left out of what is not a person's own story: articles and the plain present of "to be".
+        const LIGHT = 1 << 32;
+        /// Starts a phrase that can be left out of its clause, as a preposition does.
+        const LINK = 1 << 33;
+        /// Says what kind of value follows, but not whose it is.
+        const LABEL = 1 << 34;
+        /// The speaker tells of a liking or a habit, or gives a name.
+        const TRAIT = 1 << 35;
+        /// Puts a promised action in the very next turn.
+        const SOON = 1 << 36;
+        /// Marks something as the speaker's own.
+        const POSSESSIVE = 1 << 37;
+        /// Japanese grammar, which negation hides in. No file lists it.
+        const KANA = 1 << 38;
+        /// Comes before the name of something.
+        const NAMING = 1 << 39;
+        /// Shows that what follows is a kind of thing, not a name.
+        const INDEFINITE = 1 << 40;
+        /// Tells of something that happened, or keeps happening.
+        const EVENT = 1 << 41;
+        /// Opens or closes a matter.
+        const GREETING = 1 << 42;
+        /// Names the listener.
+        const ADDRESS = 1 << 43;
+        /// A frequent verb that follows its subject directly.
+        const VERB = 1 << 44;
         /// Looks like a cue and is none: it only hides the shorter phrase that it starts with.
         const NEUTRAL = 1 << 28;
     }
@@ -85,6 +111,8 @@ pub const JAPANESE: usize = 6;
 pub struct Phrases {
     edges: HashMap<(u32, u64), u32>,
     pub nodes: Vec<Node>,
+    /// The entries written `*ending`, with their nodes.
+    endings: Vec<(&'static str, u32)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -94,7 +122,7 @@ pub struct Node {
 }
 
 pub static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
-    let mut phrases = Phrases { edges: HashMap::default(), nodes: vec![Node::default()] };
+    let mut phrases = Phrases { edges: HashMap::default(), nodes: vec![Node::default()], endings: Vec::new() };
     for (language, file) in FILES.iter().enumerate() {
         let mut cues = Cues::empty();
         for line in file.lines().filter(|line| !line.starts_with('#')) {
@@ -108,8 +136,15 @@ pub static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
 });
 
 impl Phrases {
-    fn add(&mut self, phrase: &str, language: usize, cues: Cues) {
+    fn add(&mut self, phrase: &'static str, language: usize, cues: Cues) {
         let mut node = 0;
+        if let Some(ending) = phrase.trim().strip_prefix('*') {
+            self.nodes.push(Node::default());
+            node = self.nodes.len() as u32 - 1;
+            self.endings.push((ending, node));
+            self.nodes[node as usize].cues[language] = cues;
+            return;
+        }
         for span in scan(phrase) {
             self.nodes[node as usize].has_next = true;
             node = *self.edges.entry((node, span.hash)).or_insert_with(|| {
@@ -120,6 +155,15 @@ impl Phrases {
         if node != 0 {
             self.nodes[node as usize].cues[language] |= cues;
         }
+    }
+
+    /// The node of a word that starts a phrase or has a listed ending; 0 for any other.
+    pub fn first(&self, word: &str, hash: u64) -> u32 {
+        const SHORTEST_STEM: usize = 4;
+        let by_ending = || {
+            self.endings.iter().find(|(ending, _)| word.len() >= ending.len() + SHORTEST_STEM && word.ends_with(ending))
+        };
+        self.next(0, hash).or_else(|| by_ending().map(|&(_, node)| node)).unwrap_or(0)
     }
 
     pub fn next(&self, node: u32, word: u64) -> Option<u32> {

@@ -50,7 +50,8 @@ pub struct Term {
     pub rarity: f32,
     pub cues: Cues,
     pub uses: u32,
-    pub uses_as_name: u32,
+    /// Its uses with a capital that their place does not explain, less its uses with none.
+    pub capitals: i32,
 }
 
 struct Entry {
@@ -76,8 +77,12 @@ pub struct Lexicon {
 /// About what a Chinese or Japanese character takes in running text.
 const IDEOGRAPH_QUARTERS: u8 = 3;
 /// The cues that a word keeps when it starts a longer phrase.
-const INHERENT: Cues =
-    Cues::COMMON.union(Cues::PERSONAL).union(Cues::NEGATION).union(Cues::CONDITION).union(Cues::JOINER);
+const INHERENT: Cues = Cues::COMMON
+    .union(Cues::PERSONAL)
+    .union(Cues::NEGATION)
+    .union(Cues::CONDITION)
+    .union(Cues::JOINER)
+    .union(Cues::POSSESSIVE);
 
 impl Lexicon {
     pub fn new(encoding: Encoding) -> Self {
@@ -119,23 +124,18 @@ impl Lexicon {
         for index in first..self.words.len() {
             self.settle(text, index, index == first);
         }
+        self.unpair_across_words(first);
         first..self.words.len()
     }
 
     /// A term for something that is not one word, such as a tool's use on a file.
-    pub fn compound(&mut self, first: u32, second: u32, shape: Shape) -> u32 {
-        self.term(scan::pair(u64::from(first) + 1, u64::from(second) + 1), shape, |_| 0.5)
+    pub fn compound(&mut self, parts: &[u32], shape: Shape) -> u32 {
+        self.term(parts.iter().fold(0, |hash, &part| scan::pair(hash, u64::from(part))), shape, |_| 0.5)
     }
 
     fn term(&mut self, hash: u64, shape: Shape, rarity: impl FnOnce(Encoding) -> f32) -> u32 {
         *self.term_of.entry(hash).or_insert_with(|| {
-            self.terms.push(Term {
-                shape,
-                rarity: rarity(self.encoding),
-                cues: Cues::empty(),
-                uses: 0,
-                uses_as_name: 0,
-            });
+            self.terms.push(Term { shape, rarity: rarity(self.encoding), cues: Cues::empty(), uses: 0, capitals: 0 });
             self.terms.len() as u32 - 1
         })
     }
@@ -154,7 +154,7 @@ impl Lexicon {
             Shape::Ideograph => IDEOGRAPH_QUARTERS,
             _ => u8::try_from(4 * self.encoding.count(&spaced)).unwrap_or(u8::MAX),
         };
-        self.entries.push(Entry { hash, term, node: PHRASES.next(0, hash).unwrap_or(0), shape, quarters });
+        self.entries.push(Entry { hash, term, node: PHRASES.first(word, hash), shape, quarters });
         self.entry_of.insert(hash, self.entries.len() as u32 - 1);
         self.entries.len() as u32 - 1
     }
@@ -213,6 +213,23 @@ impl Lexicon {
         }
     }
 
+    /// A pair of ideographs that no vocabulary has is part of a name, unless it only straddles a word's edge.
+    fn unpair_across_words(&mut self, first: usize) {
+        for index in first..self.words.len() {
+            let rarity = |index: usize| {
+                self.words
+                    .get(index)
+                    .filter(|word| word.shape == Shape::Ideograph)
+                    .map(|word| self.terms[word.term as usize].rarity)
+            };
+            let is_known =
+                |index: usize| index >= first && rarity(index).is_some_and(|rarity| rarity > 0.0 && rarity < 1.0);
+            if rarity(index) == Some(1.0) && (is_known(index - 1) || is_known(index + 1)) {
+                self.words[index].term = self.entries[self.words[index].entry as usize].term;
+            }
+        }
+    }
+
     /// Finishes a word now that its neighbours' cues are known.
     fn settle(&mut self, text: &str, index: usize, is_first: bool) {
         let mut word = self.words[index];
@@ -230,7 +247,7 @@ impl Lexicon {
                 .is_some_and(|previous| gap(previous) == " " && word.end - word.start > 2 && !word.has(Cues::PERSONAL));
         if word.shape == Shape::Ideograph {
             if text[word.range()].starts_with(|c| matches!(c, '\u{3041}'..='\u{309f}')) {
-                word.cues |= Cues::COMMON;
+                word.cues |= Cues::COMMON | Cues::KANA;
             }
             let first = previous
                 .filter(|first| first.shape == Shape::Ideograph && first.end == word.start && first.is_content());
@@ -241,9 +258,19 @@ impl Lexicon {
                 });
             }
         }
+        // What follows "reference number" is an id, whatever it looks like.
+        let could_be_id = word.end - word.start >= 4
+            && (word.shape == Shape::Number || (word.shape == Shape::Symbol && word.is_name));
+        if could_be_id
+            && !is_first
+            && self.words[index.saturating_sub(2)..index].iter().any(|word| word.has(Cues::LABEL))
+            && text[word.range()].bytes().all(|byte| byte.is_ascii_alphanumeric())
+        {
+            (word.shape, self.terms[word.term as usize].shape) = (Shape::Code, Shape::Code);
+        }
         let term = &mut self.terms[word.term as usize];
         term.uses += 1;
-        term.uses_as_name += u32::from(word.is_name);
+        term.capitals += i32::from(word.is_name) - i32::from(!text[word.range()].starts_with(char::is_uppercase));
         term.cues |= word.cues & (Cues::NUMBER | Cues::WEEKDAY | Cues::MONTH | Cues::TIME);
         self.words[index] = word;
     }

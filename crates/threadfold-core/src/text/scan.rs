@@ -25,6 +25,8 @@ pub enum Shape {
     Path,
     /// A name from source code: `max_retries`, `user.name`.
     Symbol,
+    /// Several words that name one thing. No single word has this shape.
+    Name,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -203,8 +205,13 @@ impl Shape {
 
     /// Whether words of this shape are exact values.
     pub fn is_value(self) -> bool {
-        !matches!(self, Self::Plain | Self::Ideograph | Self::Symbol)
+        !matches!(self, Self::Plain | Self::Ideograph | Self::Symbol | Self::Name)
     }
+}
+
+/// The exact values in a text: numbers, times, dates, ids and paths.
+pub fn values(text: &str) -> impl Iterator<Item = &str> {
+    scan(text).map(|span| &text[span.start..span.end]).filter(|word| Shape::of(word).is_value())
 }
 
 /// The hash that a word shares with its other forms: a plain word's first letters, a path's last two parts.

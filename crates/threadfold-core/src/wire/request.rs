@@ -7,7 +7,7 @@ use serde::de::{Deserialize, Deserializer, Error as _, MapAccess, SeqAccess, Vis
 use serde_json::value::RawValue;
 
 use super::Format;
-use crate::error::{Error, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Result};
+use crate::error::{Error, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Result, TOO_MANY};
 use crate::json::{self, Object};
 
 #[derive(Debug, Default)]
@@ -20,18 +20,16 @@ pub struct Request<'a> {
     has_input: bool,
 }
 
-const TOO_MANY: &str = "too many messages";
-
 impl<'a> Request<'a> {
     /// Splits the request in one pass, without looking inside its messages.
     pub fn read(source: &'a str) -> Result<Self> {
         if source.len() > MAX_BYTES {
-            return Err(Error::too_many_bytes());
+            return Err(Error::too_many_bytes(MAX_BYTES));
         }
         if source.trim_start().is_empty() {
             return Err(Error::at(source, source, "the input is empty"));
         }
-        let Split { messages, body, key } = serde_json::from_str(source).map_err(syntax_error)?;
+        let Split { messages, body, key } = serde_json::from_str(source)?;
         let mut request = Self { source, messages: Vec::new(), body, has_input: key == "input" };
         if let Some((key, raw)) = request.fields().iter().find(|(_, raw)| json::nests_deeper_than(raw, MAX_DEPTH)) {
             return Err(Error::at(
@@ -140,19 +138,6 @@ impl<'a> Request<'a> {
         }
         json::splice(self.source, edits)
     }
-}
-
-fn syntax_error(error: serde_json::Error) -> Error {
-    let text = error.to_string();
-    let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
-    let cause = match cause {
-        TOO_MANY => return Error::TooLarge(format!("{MAX_MESSAGES} messages")),
-        // serde quotes the value, which may be huge or private.
-        _ if error.is_data() => format!("expected {}", cause.rsplit(", expected ").next().unwrap_or(cause)),
-        _ if error.is_eof() => "not valid JSON: it ends too early".to_owned(),
-        _ => format!("not valid JSON: {cause}"),
-    };
-    Error::Input { line: error.line(), column: error.column().max(1), cause }
 }
 
 enum Turns<'a> {

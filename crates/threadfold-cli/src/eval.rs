@@ -1,0 +1,236 @@
+//! `threadfold eval`.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use threadfold::Settings;
+use threadfold::eval::{self, Case, Contender, Method, Prices, ProbeKind, Score};
+
+use crate::input::Input;
+use crate::output;
+
+/// A file holds many cases, each within the limit on one request.
+const MOST_FILE_BYTES: usize = 1 << 30;
+
+/// Measure what survives compaction, against a plain window
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  threadfold eval evals/cases/*.jsonl
+  threadfold eval my-chats/*.json --budget 4k --live
+  threadfold eval cases.jsonl.xz --fail-under 95 --json")]
+pub struct Args {
+    /// Case files, plain or .xz, or unlabelled transcripts
+    #[arg(required = true, value_name = "CASES")]
+    files: Vec<PathBuf>,
+
+    /// Replay each conversation turn by turn
+    #[arg(long)]
+    live: bool,
+
+    /// End each history with the probe's question, which lets recall work
+    #[arg(long)]
+    asked: bool,
+
+    /// Multiply each case's own budget by this
+    #[arg(long, value_name = "FACTOR", conflicts_with = "budget", value_parser = positive)]
+    scale: Option<f64>,
+
+    /// Take only the first N cases of each file
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+
+    /// Fail if threadfold keeps less than this percentage of any file's probes, or has a fault
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    fail_under: Option<f64>,
+
+    /// List this many of each row's losses
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    lost: usize,
+
+    /// The price of a million input tokens
+    #[arg(long, default_value_t = Prices::default().input, value_parser = positive)]
+    price: f64,
+
+    /// The multiple of that price for a cached prefix
+    #[arg(long, value_name = "FACTOR", default_value_t = Prices::default().cache_read, value_parser = positive)]
+    cache_read: f64,
+
+    /// The multiple of that price for new tokens
+    #[arg(long, value_name = "FACTOR", default_value_t = Prices::default().cache_write, value_parser = positive)]
+    cache_write: f64,
+
+    /// Print JSON, with every loss, instead of a table
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten, next_help_heading = "Settings")]
+    settings: Settings,
+}
+
+fn positive(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| *number > 0.0 && number.is_finite())
+        .ok_or("expected a number above 0".into())
+}
+
+fn percentage(text: &str) -> Result<f64, String> {
+    let number = text
+        .trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|&number: &f64| number == 0.0 || (1.0..=100.0).contains(&number));
+    number.ok_or("expected a percentage such as 95".into())
+}
+
+#[derive(Serialize)]
+struct Row {
+    suite: String,
+    compactor: String,
+    #[serde(skip)]
+    contender: Contender,
+    cases: usize,
+    survival: Option<f64>,
+    compression_ratio: f64,
+    #[serde(flatten)]
+    score: Score,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let suites: Vec<(String, Vec<Case>)> =
+        args.files.iter().map(|path| read_suite(path, args.limit)).collect::<Result<_>>()?;
+    let mut contenders = vec![("window", Contender::Window), ("threadfold", Contender::Threadfold)];
+    if args.live {
+        contenders.insert(0, ("everything", Contender::Everything));
+        contenders.push(("one shot, same size", Contender::OneShotToLiveSize));
+    }
+    let prices = Prices { input: args.price, cache_read: args.cache_read, cache_write: args.cache_write };
+    let method = Method { live: args.live, asked: args.asked, scale: args.scale, prices };
+
+    let progress =
+        ProgressBar::new((contenders.len() * suites.iter().map(|(_, cases)| cases.len()).sum::<usize>()) as u64);
+    progress.set_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left")?);
+    progress.enable_steady_tick(Duration::from_millis(250));
+    let mut rows = Vec::new();
+    for (suite, cases) in &suites {
+        progress.set_message(suite.clone());
+        for &(name, contender) in &contenders {
+            let mut score = Score::default();
+            for case in cases {
+                score.merge(eval::run(case, contender, &args.settings, method).with_context(|| case.id.clone())?);
+                progress.inc(1);
+            }
+            let compression_ratio = score.tokens_before as f64 / score.tokens_after.max(1) as f64;
+            let survival = score.survival().percent();
+            rows.push(Row {
+                suite: suite.clone(),
+                compactor: name.into(),
+                contender,
+                cases: cases.len(),
+                survival,
+                compression_ratio,
+                score,
+            });
+        }
+    }
+    progress.finish_and_clear();
+    if rows.iter().all(|row| row.score.probes.is_empty()) {
+        bail!(
+            "nothing to measure: {}",
+            if args.asked {
+                "no probe has a question"
+            } else {
+                "there are no probes, and no transcript uses an exact value again in its last quarter"
+            }
+        );
+    }
+    output::print(&if args.json {
+        serde_json::to_string_pretty(&rows)?
+    } else {
+        table(&rows) + &losses(&rows, args.lost)
+    })?;
+    args.fail_under.map_or(Ok(()), |least| gate(&rows, least))
+}
+
+fn read_suite(path: &Path, limit: Option<usize>) -> Result<(String, Vec<Case>)> {
+    let input = Input::read_up_to(Some(path), MOST_FILE_BYTES)?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name =
+        [".xz", ".jsonl", ".json"].iter().fold(name.as_ref(), |name, ending| name.trim_end_matches(ending)).to_owned();
+    let mut cases = eval::read_cases(&name, &input.text).map_err(|error| input.blame(error))?;
+    cases.truncate(limit.unwrap_or(usize::MAX));
+    Ok((name, cases))
+}
+
+fn gate(rows: &[Row], least: f64) -> Result<()> {
+    for row in rows.iter().filter(|row| row.contender == Contender::Threadfold) {
+        if row.score.faults > 0 {
+            bail!("{}: {} faults", row.suite, row.score.faults);
+        }
+        if let Some(survival) = row.survival.filter(|&survival| survival < least) {
+            bail!("{}: survival is {survival:.1}%, under {least}%", row.suite);
+        }
+    }
+    Ok(())
+}
+
+fn table(rows: &[Row]) -> String {
+    let kinds = [
+        (ProbeKind::Fact, "facts"),
+        (ProbeKind::Rule, "rules"),
+        (ProbeKind::Correction, "corrections"),
+        (ProbeKind::Decision, "decisions"),
+        (ProbeKind::Open, "open"),
+        (ProbeKind::Closed, "closed"),
+    ];
+    let kinds: Vec<_> =
+        kinds.into_iter().filter(|(kind, _)| rows.iter().any(|row| row.score.probes.contains_key(kind))).collect();
+    let titles = ["suite", "compactor", "kept"].into_iter().chain(kinds.iter().map(|kind| kind.1));
+    let titles = titles.chain(["stale", "invented", "faults", "ratio", "folds", "ms/case", "cost"]);
+    let cells = |Row { suite, compactor, cases, survival, compression_ratio, score, .. }: &Row| {
+        let mut cells =
+            vec![suite.clone(), compactor.clone(), survival.map_or("-".into(), |percent| format!("{percent:.1}%"))];
+        cells.extend(kinds.iter().map(|(kind, _)| {
+            score.probes.get(kind).map_or("-".into(), |tally| format!("{}/{}", tally.passed, tally.total))
+        }));
+        cells.extend([score.stale, score.invented, score.faults].map(|count| count.to_string()));
+        let milliseconds = 1e3 * score.seconds / (*cases).max(1) as f64;
+        cells.extend([
+            format!("{compression_ratio:.1}x"),
+            score.folds.to_string(),
+            format!("{milliseconds:.1}"),
+            format!("{:.4}", score.cost),
+        ]);
+        cells
+    };
+    output::table(
+        &std::iter::once(titles.map(String::from).collect()).chain(rows.iter().map(cells)).collect::<Vec<_>>(),
+        2,
+    )
+}
+
+fn losses(rows: &[Row], most: usize) -> String {
+    let mut out = String::new();
+    for row in
+        rows.iter().filter(|row| row.contender == Contender::Threadfold && most > 0 && !row.score.findings.is_empty())
+    {
+        let _ = writeln!(out, "\n{}, {}:", row.suite, row.compactor);
+        for finding in row.score.findings.iter().take(most) {
+            let _ = writeln!(
+                out,
+                "  {}: {}: {}",
+                finding.case,
+                finding.problem,
+                finding.text.replace(char::is_control, " ")
+            );
+        }
+        if let Some(more) = row.score.findings.len().checked_sub(most).filter(|&more| more > 0) {
+            let _ = writeln!(out, "  and {more} more; see --lost or --json");
+        }
+    }
+    out
+}

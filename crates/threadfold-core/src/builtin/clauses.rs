@@ -1,0 +1,210 @@
+//! Cuts a sentence into clauses, and those into phrases, so that the memory can take the telling parts alone.
+
+use std::ops::Range;
+
+use super::note::{Notebook, Weight, Wording};
+use super::reading::Sentence;
+use super::{trim, tune};
+use crate::memory::{Kind, Speaker};
+use crate::text::{Break, Cues, Lexicon, Shape, Word};
+
+/// A clause with no break is cut here.
+const MOST_CLAUSE_WORDS: usize = 48;
+/// In a text longer than this, only the sentences with something exact in them could ever be chosen.
+const ESSAY_WORDS: usize = 150;
+
+fn cues_of(words: &[Word]) -> Cues {
+    words.iter().fold(Cues::empty(), |cues, word| cues | word.cues)
+}
+
+pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32) {
+    let words = book.reading.words(sentence);
+    let is_exact =
+        || sentence.has(Cues::FAILURE | Cues::POSSESSIVE) || words.iter().any(|word| word.is_name || word.is_value());
+    if sentence.speaker != Speaker::User && sentence.text_words.len() > ESSAY_WORDS && !is_exact() {
+        return;
+    }
+    let clauses = clauses(words, sentence);
+    let is_person =
+        sentence.speaker == Speaker::User || (sentence.speaker == Speaker::Agent && book.reading.agent_is_person);
+    book.start_run();
+    let (mut head, mut governing, mut listed): (Option<usize>, Cues, i32) = (None, Cues::empty(), 0);
+    let mut asks = false;
+    for clause in clauses {
+        let start = sentence.words.start + clause.start;
+        let words = &book.reading.lexicon.words[start..start + clause.len()];
+        let core = trim::core(words);
+        let (kept, cues) = (&words[core.clone()], cues_of(words));
+        // A statement can share a sentence with the question that follows it.
+        asks |= sentence.is_question
+            && (cues.contains(Cues::REQUEST)
+                || words.iter().take(core.start + 1).any(|word| word.has(Cues::QUESTION))
+                || clause.end == sentence.words.len());
+        if !kept.iter().any(Word::is_content) {
+            governing |= cues & Cues::NEGATION;
+            continue;
+        }
+        let is_list_item = head.is_some()
+            && core.start == 0
+            && !cues.intersects(Cues::LABEL | Cues::LINK)
+            && kept.iter().all(|word| word.is_content() || word.has(Cues::LIGHT));
+        let lacks_subject = core.start == 1 && words[0].before == Break::None && !words[0].has(Cues::JOINER);
+        let leans = kept[0].has(Cues::DEPENDENT)
+            || is_list_item
+            || lacks_subject
+            || (governing.contains(Cues::NEGATION) && !words[0].has(Cues::JOINER | Cues::PERSONAL));
+        let needs = head.filter(|_| leans);
+        listed = if is_list_item { listed + 1 } else { 0 };
+        let cues = if needs.is_some() { cues | governing } else { cues };
+        let weight = weight(sentence, is_person, asks, cues).times(emphasis * tune("list", 0.7).powi(listed.min(3)));
+        // People's accounts of themselves keep their small words.
+        let is_story = cues.contains(Cues::POSSESSIVE)
+            || (is_person && sentence.has(Cues::PERSONAL) && !cues.intersects(Cues::TENTATIVE | Cues::REQUEST));
+        let wording = Wording::Without(if is_story || cues.contains(Cues::CONDITION) {
+            Cues::FILLER
+        } else {
+            Cues::FILLER | Cues::LIGHT
+        });
+        let is_whole = cues.intersects(Cues::NEGATION | Cues::CONDITION | Cues::TRAIT)
+            || sentence.is_quoted
+            || sentence.speaker == Speaker::Tool;
+        let phrases = if is_whole {
+            vec![0..kept.len()]
+        } else {
+            phrases(kept, &book.reading.sources[sentence.source], &book.reading.lexicon)
+        };
+
+        let (first, mut follows_ideographs) = (book.notes.len(), false);
+        for phrase in phrases {
+            let words = start + core.start + phrase.start..start + core.start + phrase.end;
+            let ideographs = book.reading.lexicon.words[words.clone()]
+                .iter()
+                .filter(|word| word.shape == Shape::Ideograph && word.is_content())
+                .count();
+            // A long run of ideographs is still one name or one address.
+            let weight = weight.times((tune("ideon", 7.0) / ideographs as f32).min(1.0).powf(tune("ideop", 0.5)));
+            let index = book.add(line, sentence.source, words, wording, weight);
+            // Without spaces there is no telling which phrase a later one belongs to, so only the end can be cut.
+            let governor = if ideographs > 0 || follows_ideographs { index.saturating_sub(1) } else { first };
+            follows_ideographs = ideographs > 0;
+            let note = &mut book.notes[index];
+            (note.is_phrase, note.needs) = if index > first { (true, Some(governor)) } else { (false, needs) };
+            note.tokens -= f32::from(note.is_phrase);
+            note.suffix = if asks { "?".into() } else { String::new() };
+        }
+        if needs.is_none() {
+            head = Some(first);
+        }
+        governing = cues;
+    }
+}
+
+/// Splits a sentence where its parts can be understood apart. A condition holds it together.
+fn clauses(words: &[Word], sentence: &Sentence) -> Vec<Range<usize>> {
+    let is_bound = (sentence.has(Cues::CONDITION) && !sentence.is_question) || sentence.is_quoted;
+    let longest = MOST_CLAUSE_WORDS * if is_bound { 3 } else { 1 };
+    let mut clauses: Vec<Range<usize>> = Vec::new();
+    let (mut start, mut substance) = (0, 0);
+    for (index, word) in words.iter().enumerate() {
+        let previous = &words[index.saturating_sub(1)];
+        let is_new_predicate = previous.shape.is_value()
+            && word.has(Cues::OPENER)
+            && word.has(Cues::COMMON)
+            && !word.has(Cues::PERSONAL | Cues::LIGHT)
+            && word.shape == Shape::Plain
+            && words.get(index + 1).is_some_and(|next| !next.is_value());
+        let is_joint =
+            word.before == Break::Clause || (word.has(Cues::JOINER) && !previous.has(Cues::JOINER)) || is_new_predicate;
+        // "May 23, 2024" is one thing.
+        let continues_value = word.shape == Shape::Number && previous.is_value();
+        // "For my sister's birthday," belongs to what follows.
+        let is_preamble = clauses.iter().all(|clause| !words[clause.clone()].iter().any(Word::is_content))
+            && words[start].shape == Shape::Plain
+            && words[start].has(Cues::LINK | Cues::DEPENDENT)
+            && !words[start].has(Cues::LIGHT)
+            && index - start <= 7;
+        let is_cut = is_joint && !continues_value && (substance == 0 || (!is_bound && substance >= 4 && !is_preamble));
+        if index > start && (is_cut || index - start >= longest) {
+            clauses.push(start..index);
+            (start, substance) = (index, 0);
+        }
+        if !word.has(Cues::FILLER | Cues::OPENER) {
+            substance += if word.shape == Shape::Ideograph { 1 } else { 2 };
+        }
+    }
+    clauses.push(start..words.len());
+    clauses
+}
+
+/// Splits a clause before each phrase that it can do without.
+fn phrases(words: &[Word], source: &str, lexicon: &Lexicon) -> Vec<Range<usize>> {
+    let mut phrases: Vec<Range<usize>> = Vec::new();
+    let (mut start, mut has_content, mut is_bracketed) = (0, false, false);
+    for (index, word) in words.iter().enumerate() {
+        if has_content && index + 1 < words.len() {
+            let (previous, next) = (&words[index - 1], &words[index + 1]);
+            let gap = &source[previous.range().end..word.range().start];
+            is_bracketed = gap.contains(['(', '（']) || (is_bracketed && !gap.contains([')', '）']));
+            // "Ticket to Ride" and "5 by 7" are one thing, and a label stays with its value.
+            let is_inside = word.is_name
+                || (previous.is_name && next.is_name)
+                || (previous.shape == next.shape && next.shape.is_value())
+                || previous.has(Cues::LABEL);
+            // A function character can be part of a name, unless a known word or another one follows it.
+            let is_inside = is_inside
+                || (word.shape == Shape::Ideograph
+                    && next.shape == Shape::Ideograph
+                    && next.is_content()
+                    && !words
+                        .get(index + 2)
+                        .is_some_and(|pair| (0.01..1.0).contains(&lexicon.terms[pair.term as usize].rarity)));
+            if word.has(Cues::LINK) && previous.is_content() && !previous.has(Cues::LINK) && !is_inside && !is_bracketed
+            {
+                phrases.push(start..index);
+                (start, has_content) = (index, false);
+            }
+        }
+        has_content |= word.is_content();
+    }
+    phrases.push(start..words.len());
+    phrases
+}
+
+/// How much the terms of a clause count, going by who said it and how.
+fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weight {
+    // A text is worth its length up to a point; past that, each further word is worth less.
+    let (weight, full_words, decay) = match sentence.speaker {
+        _ if is_person => (Weight::even(1.0), tune("ulen", 120.0), tune("udecay", 0.8)),
+        Speaker::Tool => (Weight { exact: 0.7, plain: 0.4 }, 60.0, 0.8),
+        _ => {
+            (Weight { exact: tune("agent", 0.9), plain: tune("aplain", 0.5) }, tune("alen", 60.0), tune("adecay", 1.4))
+        }
+    };
+    let mood = match () {
+        () if asks && is_person && cues.contains(Cues::REQUEST) => tune("ureq", 0.5),
+        () if asks && is_person => tune("uq", 0.35),
+        () if asks => tune("aq", 0.7),
+        () if cues.contains(Cues::TRAIT) && is_person => tune("trait", 2.0),
+        () if sentence.kind == Kind::Decision => tune("decision", 2.0),
+        () if is_person && cues.contains(Cues::ADDRESS) && !cues.intersects(Cues::PERSONAL | Cues::REQUEST) => {
+            tune("you", 0.6)
+        }
+        () if cues.contains(Cues::TENTATIVE) => tune("tent", 0.55),
+        () if cues.contains(Cues::REQUEST) => tune("req", 0.9),
+        () if cues.contains(Cues::FAILURE) && sentence.speaker == Speaker::Tool => 1.6,
+        () if cues.contains(Cues::DONE) && sentence.speaker == Speaker::Agent => tune("done", 1.4),
+        () if is_person && cues.contains(Cues::EVENT) && sentence.has(Cues::PERSONAL) => tune("event", 2.0),
+        () if is_person && cues.contains(Cues::POSSESSIVE) => tune("poss", 1.5),
+        () if cues.contains(Cues::PERSONAL) && is_person => tune("pers", 1.3),
+        () if is_person && sentence.text_words.len() > 60 => tune("imp", 0.7),
+        () => 1.0,
+    };
+    // The values in a question or a wish are as real as any.
+    let weight = if is_person && mood < 1.0 {
+        Weight { exact: weight.exact * mood.powf(-tune("valq", 0.5)), ..weight }
+    } else {
+        weight
+    };
+    let quoting = if sentence.is_quoted { 0.4 } else { 1.0 };
+    weight.times(mood * quoting * (full_words / sentence.text_words.len() as f32).min(1.0).powf(decay))
+}

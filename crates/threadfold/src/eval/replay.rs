@@ -1,0 +1,114 @@
+//! Sends one conversation through a contender, once or turn by turn, and adds up what that costs.
+
+use threadfold_core::{History, Measures, Role};
+
+use super::Method;
+use crate::{Compactor, Report, Result, Settings, Size};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Contender {
+    /// No compaction.
+    Everything,
+    /// The system prompt and the newest messages that fit.
+    Window,
+    Threadfold,
+    /// One fold, to the size at which the turn-by-turn run ends: what repeated folding would score if it lost nothing.
+    OneShotToLiveSize,
+}
+
+/// What input tokens cost.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Prices {
+    /// For a million tokens.
+    pub input: f64,
+    /// The multiple of that for a prefix that the last request had too.
+    pub cache_read: f64,
+    /// The multiple for the rest.
+    pub cache_write: f64,
+}
+
+impl Default for Prices {
+    fn default() -> Self {
+        Self { input: 1.0, cache_read: 0.1, cache_write: 1.25 }
+    }
+}
+
+/// Providers cache nothing shorter.
+const SHORTEST_CACHED: usize = 1024;
+
+impl Prices {
+    /// The cost of a request whose first `repeated` tokens the last one had too.
+    pub fn of_request(&self, tokens: usize, repeated: usize) -> f64 {
+        let read = if repeated >= SHORTEST_CACHED { repeated } else { 0 };
+        let write = if tokens >= SHORTEST_CACHED { self.cache_write } else { 1.0 };
+        (read as f64 * self.cache_read + (tokens - read) as f64 * write) * self.input / 1e6
+    }
+}
+
+#[derive(Default)]
+pub struct Replayed {
+    /// The last request sent.
+    pub request: String,
+    /// The latest fold's event.
+    pub report: Option<Report>,
+    pub folds: usize,
+    pub cost: f64,
+    pub tokens_before: usize,
+    pub tokens_after: usize,
+}
+
+pub fn replay(request: &str, contender: Contender, settings: &Settings, method: Method) -> Result<Replayed> {
+    if contender == Contender::OneShotToLiveSize {
+        let size = replay(request, Contender::Threadfold, settings, method)?.tokens_after;
+        let settings = Settings { budget: Some(Size::Tokens(size)), trigger: None, target: None, ..settings.clone() };
+        return replay(request, Contender::Threadfold, &settings, Method { live: false, ..method });
+    }
+    let measures = method.live.then(Measures::default);
+    let read = |request| History::read(request, settings, measures.as_ref());
+    let whole = read(request)?;
+    let compactor = method.live.then(|| Compactor::new(settings.clone()));
+    let mut replayed = Replayed { tokens_before: whole.usage().total(), ..Replayed::default() };
+    let mut previous: Vec<String> = Vec::new();
+    for turns in if method.live { whole.call_points() } else { vec![whole.len()] } {
+        let turns = if contender == Contender::Window {
+            window(&whole, turns, whole.budget(settings)?)
+        } else {
+            (0..turns).collect()
+        };
+        let mut request = whole.with_messages(&turns.into_iter().map(|turn| whole.raw(turn)).collect::<Vec<_>>());
+        if contender == Contender::Threadfold {
+            let result = compactor
+                .as_ref()
+                .map_or_else(|| crate::compact(&request, settings), |compactor| compactor.prepare(&request))?;
+            if let Some(report) = result.report.filter(|report| report.compression_id.is_some()) {
+                (replayed.folds, replayed.report) = (replayed.folds + 1, Some(report));
+            }
+            request = result.request.into_owned();
+        }
+        let sent = History::read(&request, settings, measures.as_ref())?;
+        let same =
+            (0..sent.len()).take_while(|&turn| previous.get(turn).is_some_and(|raw| raw == sent.raw(turn))).count();
+        let new: usize = (same..sent.len()).map(|turn| sent.tokens(turn)).sum();
+        replayed.tokens_after = sent.usage().total();
+        replayed.cost += method
+            .prices
+            .of_request(replayed.tokens_after, if previous.is_empty() { 0 } else { replayed.tokens_after - new });
+        previous.truncate(same);
+        previous.extend((same..sent.len()).map(|turn| sent.raw(turn).to_owned()));
+        drop(sent);
+        replayed.request = request;
+    }
+    Ok(replayed)
+}
+
+/// The leading system messages and the newest of the first `turns` turns that fit, not opening on a tool result.
+fn window(history: &History, turns: usize, budget: usize) -> Vec<usize> {
+    let lead = (0..turns).take_while(|&turn| history.role(turn) == Role::System).count();
+    let mut used = history.fixed_tokens();
+    let fitting = (lead..turns).rev().take_while(|&turn| {
+        used += history.tokens(turn);
+        used <= budget
+    });
+    let start = fitting.last().unwrap_or(turns);
+    (0..lead).chain((start..turns).skip_while(|&turn| history.role(turn) == Role::Tool)).collect()
+}
