@@ -22,6 +22,7 @@
 mod compacted;
 mod compactor;
 pub mod eval;
+pub mod model;
 
 pub use compacted::Compacted;
 pub use compactor::Compactor;
