@@ -25,6 +25,13 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
         return;
     }
     let clauses = clauses(words, sentence);
+    // An assistant's list is most often advice, which it could give again.
+    let is_listed = sentence.speaker == Speaker::Agent
+        && book.reading.lexicon.words
+            [sentence.words.start.saturating_sub(1).max(sentence.text_words.start)..=sentence.words.start]
+            .iter()
+            .any(|word| word.before == Break::Line);
+    let emphasis = emphasis * if is_listed { tune("listed", 0.6) } else { 1.0 };
     let is_person =
         sentence.speaker == Speaker::User || (sentence.speaker == Speaker::Agent && book.reading.agent_is_person);
     book.start_run();
@@ -185,6 +192,7 @@ fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weigh
         () if asks && is_person => tune("uq", 0.35),
         () if asks => tune("aq", 0.7),
         () if cues.contains(Cues::TRAIT) && is_person => tune("trait", 2.0),
+        () if cues.contains(Cues::NEGATION) && is_person && sentence.text_words.len() <= 60 => tune("neg", 1.5),
         () if sentence.kind == Kind::Decision => tune("decision", 2.0),
         () if is_person && cues.contains(Cues::ADDRESS) && !cues.intersects(Cues::PERSONAL | Cues::REQUEST) => {
             tune("you", 0.6)

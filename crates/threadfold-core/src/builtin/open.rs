@@ -62,7 +62,7 @@ pub fn find(reading: &mut Reading, history: &History, calls: &[Range<usize>]) {
 
 fn is_promise(sentence: &Sentence) -> bool {
     // Many languages promise in the present tense, with only a "later" to show it.
-    let is_put_off = sentence.cues.contains(Cues::LATER | Cues::PERSONAL)
+    let is_put_off = sentence.cues.contains(Cues::LATER | Cues::PERSONAL | Cues::ADDRESS)
         && !sentence.has(Cues::DONE | Cues::TENTATIVE | Cues::POSSESSIVE);
     (sentence.has(Cues::PROMISE | Cues::DEFERRAL) || is_put_off)
         && !sentence.is_question
@@ -93,6 +93,13 @@ impl Tracker<'_, '_> {
         if !sentence.is_said_by(Speaker::User) {
         } else if sentence.has(Cues::CANCEL) && !sentence.is_question {
             self.cancel(index);
+        } else if sentence.cues.contains(Cues::PROMISE | Cues::ADDRESS)
+            && !sentence.is_question
+            && sentence.kind == Kind::Fact
+            && !sentence.has(Cues::TENTATIVE | Cues::CONDITION | Cues::NEGATION | Cues::FILLER)
+            && sentence.text_words.len() <= 60
+        {
+            self.open(index, self.topic(index), Status::AwaitingUser, None);
         } else if sentence.kind != Kind::Rule {
             self.asked.extend((sentence.is_question || sentence.has(Cues::REQUEST)).then_some(index));
             self.asked.drain(..self.asked.len().saturating_sub(MOST_FOLLOWED));

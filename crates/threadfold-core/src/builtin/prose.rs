@@ -37,19 +37,19 @@ pub fn add_spoken(book: &mut Notebook) {
 /// How much each sentence counts for its place in the conversation: an answer, a choice, or the lead-up to a result.
 fn emphases(reading: &Reading) -> Vec<f32> {
     let mut emphases = vec![1.0; reading.sentences.len()];
-    let mut next_result = usize::MAX;
+    let (mut next_result, mut lacks_request) = (usize::MAX, false);
     for (sentence, emphasis) in reading.sentences.iter().zip(&mut emphases).rev() {
-        if sentence.speaker == Speaker::Agent
-            && sentence.has(Cues::DONE)
-            && !sentence.is_question
-            && !sentence.has(Cues::NEGATION)
-        {
+        if sentence.speaker == Speaker::Agent && sentence.has(Cues::DONE) && !sentence.has(Cues::NEGATION) {
             let said = &reading.lexicon.words[sentence.text_words.clone()];
             if said.len() < 80 && said.iter().any(|word| word.shape == Shape::Code) {
-                next_result = sentence.turn;
+                (next_result, lacks_request) = (sentence.turn, true);
             }
         }
+        let is_request = sentence.speaker == Speaker::User
+            && sentence.has(Cues::REQUEST | Cues::TENTATIVE)
+            && sentence.has(Cues::INDEFINITE);
         match next_result.saturating_sub(sentence.turn) {
+            ..=12 if is_request && std::mem::take(&mut lacks_request) => *emphasis = tune("wish", 2.0),
             0 => *emphasis = tune("result", 1.8),
             1..=LEAD_UP_TURNS => *emphasis = tune("leadup", 1.4),
             _ => {}

@@ -78,7 +78,11 @@ impl<'h> Reading<'h> {
             || reading.sentences.chunk_by(|a, b| a.turn == b.turn).filter(|turn| turn[0].speaker == Speaker::Agent);
         let personal = turns()
             .filter(|turn| {
-                turn.iter().any(|sentence| sentence.has(Cues::POSSESSIVE) && sentence.text_words.len() < 120)
+                turn.iter().any(|sentence| {
+                    (sentence.has(Cues::POSSESSIVE)
+                        || (sentence.cues.contains(Cues::TRAIT | Cues::PERSONAL) && !sentence.has(Cues::NEGATION)))
+                        && sentence.text_words.len() < 120
+                })
             })
             .count();
         reading.agent_is_person = personal >= 3 && personal * 7 >= turns().count();

@@ -36,7 +36,12 @@ pub fn find(reading: &mut Reading) {
 }
 
 fn is_rule(reading: &Reading, sentence: &Sentence) -> bool {
-    if !sentence.has(Cues::RULE | Cues::COMMAND) || reading.topic(sentence).is_empty() && sentence.words.len() < 4 {
+    if !sentence.has(Cues::RULE | Cues::COMMAND)
+        || (reading.topic(sentence).is_empty()
+            && (sentence.words.len() < 3
+                || sentence.has(Cues::PERSONAL) && !sentence.has(Cues::COMMAND)
+                || sentence.words.len() > 6 && !sentence.has(Cues::CONDITION)))
+    {
         return false;
     }
     if sentence.is_question && !sentence.has(Cues::REQUEST) {
@@ -53,7 +58,10 @@ fn is_rule(reading: &Reading, sentence: &Sentence) -> bool {
                     .gap_after(sentence.source, sentence.words.start + offset - 1, &sentence.text_words)
                     .contains([':', '：']);
             is_at_start |= word.before >= Break::Clause || follows_colon;
-            let commands = (is_at_start || (word.has(Cues::CONDITION) && !sentence.has(Cues::EVENT)))
+            let commands = (is_at_start
+                || (word.has(Cues::CONDITION)
+                    && !sentence.has(Cues::EVENT)
+                    && !reading.words(sentence)[0].has(Cues::DEPENDENT)))
                 && word.has(Cues::COMMAND)
                 && reading.words(sentence)[offset + 1..]
                     .iter()

@@ -112,7 +112,14 @@ impl<'b, 'h> Selection<'b, 'h> {
             };
             novelty * (worth.exact * weight.exact + worth.plain * weight.plain)
         };
-        self.book.terms_of(note).iter().map(news).sum()
+        // A note tells one thing, so its lesser terms add less than they would alone.
+        let (sum, best) = self
+            .book
+            .terms_of(note)
+            .iter()
+            .map(news)
+            .fold((0.0, 0.0f32), |(sum, best), news| (sum + news, best.max(news)));
+        best + tune("concave", 0.8) * (sum - best)
     }
 
     fn density(&self, note: usize) -> f32 {

@@ -240,6 +240,12 @@ impl Lexicon {
         {
             (word.before, word.is_name) = (Break::None, text[word.range()].starts_with(char::is_uppercase));
         }
+        let starts_line = word.before == Break::Line || is_first;
+        let has_item = || text[word.end as usize..].strip_prefix(['.', ')']).is_some_and(|rest| rest.starts_with(' '));
+        if word.shape == Shape::Number && starts_line && word.end - word.start <= 2 && has_item() {
+            // The number of a list item is no value.
+            (word.shape, word.cues) = (Shape::Plain, Cues::COMMON | Cues::OPENER);
+        }
         // "I" and "I've" are no names; "May", "US" and "The" in a title are.
         word.is_name &= !word.has(Cues::PERSONAL) || word.shape != Shape::Plain;
         word.is_name &= !word.has(Cues::FILLER | Cues::OPENER)
@@ -276,11 +282,9 @@ impl Lexicon {
     }
 }
 
-/// Whether the full stop after this word belongs to an abbreviation, an initial or a list number.
+/// Whether the full stop after this word belongs to an abbreviation or an initial.
 fn continues_sentence(word: &Word, text: &str) -> bool {
     let spelled = &text[word.range()];
     let is_initial = spelled.len() == 1 && spelled != "I" && spelled.starts_with(char::is_uppercase);
-    let is_list_number =
-        word.shape == Shape::Number && spelled.len() <= 2 && (word.before == Break::Line || word.start == 0);
-    word.has(Cues::ABBREVIATION) || is_initial || is_list_number
+    word.has(Cues::ABBREVIATION) || is_initial
 }
