@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use threadfold::Settings;
 use threadfold::eval::{self, Case, Contender, Method, Prices, ProbeKind, Score};
+use threadfold::model::{self, Connection};
+use threadfold::{Settings, Strategy};
 
 use crate::input::Input;
 use crate::output;
@@ -34,6 +35,22 @@ pub struct Args {
     /// End each history with the probe's question, which lets recall work
     #[arg(long)]
     asked: bool,
+
+    /// Compare these strategies
+    #[arg(long, value_delimiter = ',', conflicts_with = "strategy")]
+    strategies: Vec<Strategy>,
+
+    /// Compare these summarizers, such as builtin,openai:gpt-6-luna
+    #[arg(long, value_delimiter = ',', value_name = "NAMES", conflicts_with = "summarizer")]
+    summarizers: Vec<String>,
+
+    /// Also ask this model each probe's question, and what is still open, from the compacted history alone
+    #[arg(long, value_name = "MODEL")]
+    judge: Option<String>,
+
+    /// The judge's server
+    #[arg(long, value_name = "URL", requires = "judge")]
+    judge_url: Option<String>,
 
     /// Multiply each case's own budget by this
     #[arg(long, value_name = "FACTOR", conflicts_with = "budget", value_parser = positive)]
@@ -103,13 +120,11 @@ struct Row {
 pub fn run(args: &Args) -> Result<()> {
     let suites: Vec<(String, Vec<Case>)> =
         args.files.iter().map(|path| read_suite(path, args.limit)).collect::<Result<_>>()?;
-    let mut contenders = vec![("window", Contender::Window), ("threadfold", Contender::Threadfold)];
-    if args.live {
-        contenders.insert(0, ("everything", Contender::Everything));
-        contenders.push(("one shot, same size", Contender::OneShotToLiveSize));
-    }
+    let contenders = contenders(args);
+    let connect = |spec| model::connect(spec, &Connection { url: args.judge_url.clone(), ..Connection::default() });
+    let judge = args.judge.as_deref().map(connect).transpose().context("the judge")?;
     let prices = Prices { input: args.price, cache_read: args.cache_read, cache_write: args.cache_write };
-    let method = Method { live: args.live, asked: args.asked, scale: args.scale, prices };
+    let method = Method { live: args.live, asked: args.asked, scale: args.scale, prices, judge: judge.as_deref() };
 
     let progress =
         ProgressBar::new((contenders.len() * suites.iter().map(|(_, cases)| cases.len()).sum::<usize>()) as u64);
@@ -118,17 +133,18 @@ pub fn run(args: &Args) -> Result<()> {
     let mut rows = Vec::new();
     for (suite, cases) in &suites {
         progress.set_message(suite.clone());
-        for &(name, contender) in &contenders {
+        for (name, contender, settings) in &contenders {
+            let contender = *contender;
             let mut score = Score::default();
             for case in cases {
-                score.merge(eval::run(case, contender, &args.settings, method).with_context(|| case.id.clone())?);
+                score.merge(eval::run(case, contender, settings, method).with_context(|| case.id.clone())?);
                 progress.inc(1);
             }
             let compression_ratio = score.tokens_before as f64 / score.tokens_after.max(1) as f64;
             let survival = score.survival().percent();
             rows.push(Row {
                 suite: suite.clone(),
-                compactor: name.into(),
+                compactor: name.clone(),
                 contender,
                 cases: cases.len(),
                 survival,
@@ -154,6 +170,32 @@ pub fn run(args: &Args) -> Result<()> {
         table(&rows) + &losses(&rows, args.lost)
     })?;
     args.fail_under.map_or(Ok(()), |least| gate(&rows, least))
+}
+
+/// The rows of each suite: the baselines, then each strategy with each summarizer.
+fn contenders(args: &Args) -> Vec<(String, Contender, Settings)> {
+    let baseline = |name: &str, contender| (name.to_owned(), contender, args.settings.clone());
+    let mut rows: Vec<_> = args.live.then(|| baseline("everything", Contender::Everything)).into_iter().collect();
+    rows.push(baseline("window", Contender::Window));
+    let strategies =
+        if args.strategies.is_empty() { &[args.settings.strategy.unwrap_or_default()][..] } else { &args.strategies };
+    let summarizers = if args.summarizers.is_empty() {
+        &[args.settings.summarizer.clone().unwrap_or("builtin".into())][..]
+    } else {
+        &args.summarizers
+    };
+    for (&strategy, summarizer) in
+        strategies.iter().flat_map(|strategy| summarizers.iter().map(move |summarizer| (strategy, summarizer)))
+    {
+        let settings =
+            Settings { strategy: Some(strategy), summarizer: Some(summarizer.clone()), ..args.settings.clone() };
+        let name = format!("{}, {summarizer}", strategy.name());
+        rows.push((name.clone(), Contender::Threadfold, settings.clone()));
+        rows.extend(
+            args.live.then(|| (format!("{name}, one shot to that size"), Contender::OneShotToLiveSize, settings)),
+        );
+    }
+    rows
 }
 
 fn read_suite(path: &Path, limit: Option<usize>) -> Result<(String, Vec<Case>)> {
@@ -190,6 +232,11 @@ fn table(rows: &[Row]) -> String {
     let kinds: Vec<_> =
         kinds.into_iter().filter(|(kind, _)| rows.iter().any(|row| row.score.probes.contains_key(kind))).collect();
     let titles = ["suite", "compactor", "kept"].into_iter().chain(kinds.iter().map(|kind| kind.1));
+    let has_judge = rows.iter().any(|row| row.score.judged.total > 0);
+    let has_model =
+        rows.iter().any(|row| row.contender == Contender::Threadfold && !row.compactor.ends_with(", builtin"));
+    let titles =
+        titles.chain(has_judge.then_some("judged")).chain(["fallbacks", "removed"].into_iter().filter(|_| has_model));
     let titles = titles.chain(["stale", "invented", "faults", "ratio", "folds", "ms/case", "cost"]);
     let cells = |Row { suite, compactor, cases, survival, compression_ratio, score, .. }: &Row| {
         let mut cells =
@@ -197,6 +244,12 @@ fn table(rows: &[Row]) -> String {
         cells.extend(kinds.iter().map(|(kind, _)| {
             score.probes.get(kind).map_or("-".into(), |tally| format!("{}/{}", tally.passed, tally.total))
         }));
+        cells.extend(has_judge.then(|| format!("{}/{}", score.judged.passed, score.judged.total)));
+        cells.extend(
+            [format!("{}/{}", score.fallbacks, score.folds), score.removed.to_string()]
+                .into_iter()
+                .filter(|_| has_model),
+        );
         cells.extend([score.stale, score.invented, score.faults].map(|count| count.to_string()));
         let milliseconds = 1e3 * score.seconds / (*cases).max(1) as f64;
         cells.extend([

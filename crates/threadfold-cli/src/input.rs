@@ -32,7 +32,7 @@ impl Input {
     /// Names this input in an error that is about it.
     pub fn blame(&self, error: Error) -> anyhow::Error {
         match error {
-            Error::Settings(_) => error.into(),
+            Error::Settings(_) | Error::Summarizer(_) => error.into(),
             _ => anyhow::Error::new(error).context(self.name.clone()),
         }
     }

@@ -21,7 +21,7 @@ pub struct Sent<'a> {
     pub(crate) role: Role,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Outgoing<'a> {
     pub messages: Vec<Sent<'a>>,
     /// The JSON of the system prompt outside the messages, if it changed.

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use crate::assemble::Outgoing;
 use crate::error::Result;
-use crate::fold::{Folded, fold};
+use crate::fold::{Draft, Folded};
 use crate::history::History;
+use crate::host::Host;
 use crate::identity::Key;
 use crate::limits::{Limits, Mode};
 use crate::recall::{self, Indexes};
@@ -32,16 +33,18 @@ impl<'a> Outcome<'a> {
 }
 
 /// Compacts a transcript once. The result depends on nothing but the arguments.
-pub fn compact<'a>(history: &History<'a>, settings: &Settings) -> Result<Outcome<'a>> {
+pub fn compact<'a>(history: &History<'a>, settings: &Settings, host: &dyn Host) -> Result<Outcome<'a>> {
     let current = Outcome::resumed(Outgoing::unchanged(history), None);
     let mut outcome = if history.is_server_held() {
         passed_through(current)
     } else {
         let key = || history.chain(settings.tenant.as_deref().unwrap_or_default()).last().copied().unwrap_or_default();
-        fold_if_due(history, key, settings, &Limits::resolve(settings, history, Mode::OneShot)?, current)?
+        fold_if_due(history, key, settings, &Limits::resolve(settings, history, Mode::OneShot)?, host, current)?
     };
-    let unchanged =
-        || Report { warnings: outcome.warnings.clone(), ..Report::unchanged(history.len(), outcome.outgoing.tokens) };
+    let unchanged = || Report {
+        warnings: outcome.warnings.clone(),
+        ..Report::unchanged(history.len(), outcome.outgoing.tokens, settings)
+    };
     outcome.report = Some(outcome.report.take().unwrap_or_else(unchanged));
     Ok(outcome)
 }
@@ -53,6 +56,7 @@ pub fn prepare<'a>(
     recorded: Option<&State>,
     settings: &Settings,
     indexes: &Indexes,
+    host: &dyn Host,
 ) -> Result<Outcome<'a>> {
     let mut outcome = if history.is_server_held() {
         passed_through(Outcome::resumed(Outgoing::unchanged(history), None))
@@ -62,7 +66,7 @@ pub fn prepare<'a>(
         let outgoing =
             state.as_ref().map_or_else(|| Outgoing::unchanged(history), |state| Outgoing::build(history, state));
         let key = chain.last().copied().unwrap_or_default();
-        let mut outcome = fold_if_due(history, || key, settings, &limits, Outcome::resumed(outgoing, state))?;
+        let mut outcome = fold_if_due(history, || key, settings, &limits, host, Outcome::resumed(outgoing, state))?;
         if outcome.state.as_ref().is_some_and(|state| state.key() != key) {
             add_recall(history, key, &limits, indexes, &mut outcome);
         }
@@ -88,6 +92,7 @@ fn fold_if_due<'a>(
     key: impl FnOnce() -> Key,
     settings: &Settings,
     limits: &Limits,
+    host: &dyn Host,
     mut current: Outcome<'a>,
 ) -> Result<Outcome<'a>> {
     let turns = |outgoing: &Outgoing| {
@@ -105,24 +110,25 @@ fn fold_if_due<'a>(
         // Forced while under the trigger: halve the conversation.
         limits.target = limits.target.min((tokens + history.fixed_tokens()) / 2);
     }
-    let Folded { state, outgoing, mut report } = match fold(history, key(), settings, &limits) {
+    let draft = match Draft::new(history, key(), settings, limits, host) {
         Err(crate::Error::CannotFit { .. }) if !is_required => return Ok(current),
-        folded => folded?,
+        draft => draft?,
     };
-    if outgoing.tokens > limits.trigger {
+    let outgoing = &draft.outgoing;
+    let warning = (outgoing.tokens > limits.trigger).then(|| {
         let (fixed, trigger) = (history.fixed_tokens(), limits.trigger);
-        report.warnings.push(format!(
-            "what may not shrink keeps the request over the trigger of {trigger} tokens; the system prompt and tools take {fixed}"
-        ));
-    }
+        format!("what may not shrink keeps the request over the trigger of {trigger} tokens; the system prompt and tools take {fixed}")
+    });
     // Each fold costs the prompt cache, so one that leaves the request over the trigger must free a real share.
     let least_gain =
         if outgoing.tokens > limits.trigger { (limits.budget - limits.trigger).min(tokens) / 4 } else { 0 };
-    let has_fewer_turns = is_crowded && turns(&outgoing) < turns(&current.outgoing);
+    let has_fewer_turns = is_crowded && turns(outgoing) < turns(&current.outgoing);
     if !is_required && outgoing.tokens + least_gain >= tokens && !has_fewer_turns {
-        current.warnings = report.warnings;
+        current.warnings.extend(warning);
         return Ok(current);
     }
+    let Folded { state, outgoing, mut report } = draft.finish(host, current.state.as_ref().and_then(State::digest))?;
+    report.warnings.extend(warning);
     Ok(Outcome { outgoing, state: Some(state), is_new: true, warnings: report.warnings.clone(), report: Some(report) })
 }
 

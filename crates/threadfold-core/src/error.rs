@@ -24,6 +24,9 @@ pub enum Error {
     /// The parts that may not shrink, each named with its tokens, are over the budget.
     #[error("the budget of {budget} tokens is too small for what may not shrink: {}", describe(.parts))]
     CannotFit { budget: usize, parts: Vec<(&'static str, usize)> },
+    /// The model summarizer is misconfigured, or it failed and `fallback` is `error`.
+    #[error("the summarizer failed: {0}")]
+    Summarizer(String),
     /// The result would have broken a promise, so it was withheld.
     #[error("threadfold withheld its result because {0}; this is a bug, please report it")]
     Check(String),

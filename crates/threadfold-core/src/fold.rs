@@ -1,20 +1,23 @@
-//! One fold: plan, recall, summarize, fit and check.
+//! One fold: plan, recall, summarize, verify, fit and check.
 
 use std::collections::BTreeMap;
 
 use crate::assemble::Outgoing;
-use crate::builtin::{Choice, Notes};
+use crate::builtin::{Choice, Layout, Notes};
 use crate::check::check;
 use crate::error::{Error, Result};
 use crate::history::History;
+use crate::host::{Host, Summarized};
 use crate::identity::Key;
 use crate::limits::Limits;
-use crate::memory::Memory;
+use crate::memory::{Item, Kind, Memory};
 use crate::plan::Plan;
-use crate::recall::{self, Index, Recalled};
+use crate::recall::{self, Index};
 use crate::report::{DropReason, DroppedTurn, Report};
 use crate::rewrite::{Fold, Recall, State};
-use crate::settings::{Placement, Settings};
+use crate::settings::{Fallback, Placement, Settings};
+use crate::strategy::{self, Groups, Strategy};
+use crate::summary::{Digest, Job, Order};
 use crate::wire::{Format, Role};
 
 pub struct Folded<'a> {
@@ -28,103 +31,200 @@ const MOST_EXTENSIONS: usize = 6;
 /// What joining a block to a message can cost beyond the block's own tokens.
 const JOIN_TOKENS: usize = 3;
 
-/// Folds a history whose key is `key`.
-pub fn fold<'a>(history: &History<'a>, key: Key, settings: &Settings, limits: &Limits) -> Result<Folded<'a>> {
-    let placement = settings.placement.unwrap_or_default();
-    if placement == Placement::System && history.format == Format::Anthropic && !history.request.is_body() {
-        return Err(Error::Settings(
-            "placement \"system\" needs a whole Anthropic request, not a bare list of messages".into(),
-        ));
-    }
-    let mut plan = Plan::new(history, settings, limits)?;
-    let mut notes = Notes::take(&plan);
-    let mut state = State {
-        fold: Fold {
+/// A fold as the built-in summarizer would make it. That is cheap, so it comes first: it shows whether the fold is
+/// worth a model's time, and it serves if the model fails.
+pub struct Draft<'h, 'a> {
+    settings: &'h Settings,
+    limits: Limits,
+    plan: Plan<'h, 'a>,
+    notes: Notes<'h>,
+    layout: Layout,
+    state: State,
+    choice: Choice,
+    recalled_turns: Vec<usize>,
+    pub outgoing: Outgoing<'a>,
+}
+
+impl<'h, 'a> Draft<'h, 'a> {
+    /// Drafts the fold of a history whose key is `key`.
+    pub fn new(
+        history: &'h History<'a>,
+        key: Key,
+        settings: &'h Settings,
+        limits: Limits,
+        host: &dyn Host,
+    ) -> Result<Self> {
+        let (placement, format) = (settings.placement.unwrap_or_default(), history.format);
+        if placement == Placement::System && format == Format::Anthropic && !history.request.is_body() {
+            return Err(Error::Settings(
+                "placement \"system\" needs a whole Anthropic request, not a bare list of messages".into(),
+            ));
+        }
+        let strategy = settings.strategy.unwrap_or_default();
+        let mut plan = Plan::new(history, settings, &limits)?;
+        let notes = Notes::take(&plan);
+        if strategy == Strategy::Selective {
+            strategy::keep_important(&mut plan, &notes, settings, host);
+        }
+        let room = plan.ceiling.saturating_sub(plan.tokens()).min(limits.memory);
+        let groups = Groups::find(&plan, &notes, settings, host, room)?;
+        let layout =
+            Layout { groups, is_brief: strategy.is_brief(), known: settings.known.clone(), is_protected_only: false };
+        let fold = Fold {
             id: String::new(),
             at: history.len(),
             key,
             cut: plan.cut(),
             memory: String::new(),
             placement,
-            format: history.format,
-        },
-        recalls: Vec::new(),
-    };
-    let recalled = recall_for(&plan, &mut state, limits);
+            format,
+            digest: None,
+        };
+        let (state, outgoing) = (State { fold, recalls: Vec::new() }, Outgoing::default());
+        let mut draft = Self {
+            settings,
+            limits,
+            plan,
+            notes,
+            layout,
+            state,
+            choice: Choice::default(),
+            recalled_turns: Vec::new(),
+            outgoing,
+        };
+        draft.recall(strategy);
+        let reserve = if host.summarizer().is_some() { limits.summary.min(draft.plan.folded_tokens() / 2) } else { 0 };
+        draft.fit(Some(reserve))?;
+        Ok(draft)
+    }
 
-    let may_extend = limits.keep.is_none() && limits.keep_messages.is_none();
-    let mut choice = Choice::default();
-    for round in 0..=MOST_EXTENSIONS {
-        state.fold.cut = plan.cut();
-        let free = plan.ceiling.saturating_sub(Outgoing::build(history, &state).tokens + JOIN_TOKENS);
-        choice = notes.choose(&plan, &state.fold.cut, free.min(limits.memory));
-        // The recent turns may come to open on the assistant, and so need a bridge that they do not have yet.
-        let spare = (free - choice.tokens).saturating_sub(plan.bridge_tokens());
-        if round == MOST_EXTENSIONS || !may_extend || !plan.extend(spare, usize::MAX) {
-            break;
+    /// Joins to the live request the folded passages that it asks about.
+    fn recall(&mut self, strategy: Strategy) {
+        let (history, state) = (self.plan.history, &mut self.state);
+        let Some(turn) = recall::asking_turn(history) else { return };
+        // Recall may not take the room that rules and open items need.
+        let free = self.plan.ceiling.saturating_sub(self.plan.tokens());
+        let room = self.limits.recall.min((free / 3).max(free.saturating_sub(self.limits.memory)));
+        // A running summary folds too often for an excerpt to be worth its tokens twice.
+        let room = if strategy == Strategy::Rolling { room.min(self.limits.memory) } else { room };
+        let recalled =
+            recall::recall(history, state, turn, room, || Index::build(history, &state.fold.cut, state.fold.at).into());
+        if !recalled.text.is_empty() {
+            state.recalls.push(Recall { turn, key: state.fold.key, text: recalled.text });
+            self.recalled_turns = recalled.turns;
         }
     }
 
-    let outgoing = loop {
-        state.fold.memory.clone_from(&choice.text);
-        let outgoing = Outgoing::build(history, &state);
-        let excess = outgoing.tokens.saturating_sub(plan.ceiling);
-        if excess == 0 || choice.text.is_empty() {
-            break outgoing;
+    /// Chooses the memory. Given a `reserve`, the recent turns grow into all other room that it leaves.
+    fn fit(&mut self, reserve: Option<usize>) -> Result<()> {
+        let (history, limits) = (self.plan.history, self.limits);
+        let reserve = reserve.filter(|_| limits.keep.is_none() && limits.keep_messages.is_none());
+        self.state.fold.memory.clear();
+        for round in 0..=MOST_EXTENSIONS {
+            self.state.fold.cut = self.plan.cut();
+            let free = self.plan.ceiling.saturating_sub(Outgoing::build(history, &self.state).tokens + JOIN_TOKENS);
+            self.choose(free.min(limits.memory));
+            // The recent turns may come to open on the assistant, and so need a bridge that they do not have yet.
+            let wanted = |reserve: usize| (self.choice.tokens + reserve).min(limits.memory) + self.plan.bridge_tokens();
+            let spare = reserve.filter(|_| round < MOST_EXTENSIONS).map(|reserve| free.saturating_sub(wanted(reserve)));
+            if !spare.is_some_and(|spare| self.plan.extend(spare, usize::MAX)) {
+                break;
+            }
         }
-        choice = notes.choose(&plan, &state.fold.cut, choice.tokens.saturating_sub(excess));
-    };
-    if outgoing.tokens > limits.budget {
-        return Err(plan.cannot_fit(outgoing.tokens, limits.budget));
+        loop {
+            self.state.fold.memory.clone_from(&self.choice.text);
+            self.outgoing = Outgoing::build(history, &self.state);
+            let excess = self.outgoing.tokens.saturating_sub(self.plan.ceiling);
+            if excess == 0 || self.choice.text.is_empty() {
+                break;
+            }
+            self.choose(self.choice.tokens.saturating_sub(excess));
+        }
+        if self.outgoing.tokens > limits.budget {
+            Err(self.plan.cannot_fit(self.outgoing.tokens, limits.budget))
+        } else {
+            Ok(())
+        }
     }
-    check(history, &outgoing, limits.budget)?;
-    let id = key.then(&serde_json::to_vec(&state).expect("a state always serializes"));
-    state.fold.id = id.to_string()[..16].to_owned();
-    let report = report(history, &state, &outgoing, choice, recalled.turns);
-    Ok(Folded { state, outgoing, report })
-}
 
-/// Joins to the live request the folded passages that it asks about.
-fn recall_for(plan: &Plan, state: &mut State, limits: &Limits) -> Recalled {
-    let history = plan.history;
-    let Some(turn) = recall::asking_turn(history) else { return Recalled::default() };
-    // Recall may not take the room that rules and open items need.
-    let room = limits.recall.min(plan.ceiling.saturating_sub(plan.tokens()) / 3);
-    let recalled =
-        recall::recall(history, state, turn, room, || Index::build(history, &state.fold.cut, state.fold.at).into());
-    if !recalled.text.is_empty() {
-        state.recalls.push(Recall { turn, key: state.fold.key, text: recalled.text.clone() });
+    fn choose(&mut self, room: usize) {
+        self.choice = self.notes.choose(&self.plan, &self.state.fold.cut, &self.layout, room);
     }
-    recalled
-}
 
-fn report(history: &History, state: &State, outgoing: &Outgoing, choice: Choice, recalled_turns: Vec<usize>) -> Report {
-    let retained_turns: Vec<usize> = outgoing.messages.iter().filter_map(|sent| sent.turn).collect();
-    let dropped = (0..history.len()).filter(|turn| retained_turns.binary_search(turn).is_err()).map(|turn| {
-        let reason = choice.reasons[turn].unwrap_or_else(|| match history.message(turn) {
-            message if !message.media.is_empty() => DropReason::NoRoom,
-            message if message.role == Role::Assistant && message.texts.is_empty() => DropReason::Reasoning,
-            _ => DropReason::NoContent,
+    /// The model's part of this fold.
+    pub fn job(&self, window: Option<usize>, previous: Option<&Digest>) -> Result<Job> {
+        let open: Vec<Item> =
+            self.choice.items.iter().filter(|item| matches!(item.kind, Kind::Open(_))).cloned().collect();
+        let order = Order {
+            plan: &self.plan,
+            groups: &self.layout.groups,
+            open: &open,
+            settings: self.settings,
+            limits: &self.limits,
+        };
+        Job::new(&order, window, previous)
+    }
+
+    /// Has the host's model, if there is one, summarize what `previous` does not cover; then checks the result.
+    pub fn finish(mut self, host: &dyn Host, previous: Option<&Digest>) -> Result<Folded<'a>> {
+        let history = self.plan.history;
+        let Summarized { digest, fallback, warnings } =
+            host.summarize(&|window, previous| self.job(window, previous), previous)?;
+        if fallback.is_some() && self.settings.fallback == Some(Fallback::Truncate) {
+            self.layout.is_protected_only = true;
+            self.fit(Some(0))?;
+        } else if let Some(digest) = &digest {
+            self.notes.add_digest(digest, history);
+            self.fit(None)?;
+        }
+        check(history, &self.outgoing, self.limits.budget)?;
+        self.state.fold.digest = digest;
+        let id = self.state.fold.key.then(&serde_json::to_vec(&self.state).expect("a state always serializes"));
+        self.state.fold.id = id.to_string()[..16].to_owned();
+        let mut report = Report { model: host.summarizer().unwrap_or("builtin".into()), fallback, ..self.report() };
+        report.warnings.extend(warnings);
+        Ok(Folded { state: self.state, outgoing: self.outgoing, report })
+    }
+
+    fn report(&self) -> Report {
+        let (history, fold, choice) = (self.plan.history, &self.state.fold, &self.choice);
+        let retained_turns: Vec<usize> = self.outgoing.messages.iter().filter_map(|sent| sent.turn).collect();
+        let dropped = (0..history.len()).filter(|turn| retained_turns.binary_search(turn).is_err()).map(|turn| {
+            let reason = choice.reasons[turn].unwrap_or_else(|| match history.message(turn) {
+                message if !message.media.is_empty() => DropReason::NoRoom,
+                message if message.role == Role::Assistant && message.texts.is_empty() => DropReason::Reasoning,
+                _ => DropReason::NoContent,
+            });
+            DroppedTurn { turn, reason }
         });
-        DroppedTurn { turn, reason }
-    });
-    let dropped_turns: Vec<DroppedTurn> = dropped.collect();
-    let mut counts = BTreeMap::new();
-    dropped_turns.iter().for_each(|dropped| *counts.entry(dropped.reason).or_insert(0) += 1);
-    let counts: Vec<String> =
-        counts.into_iter().map(|(reason, count)| format!("{count} {}", reason.describe())).collect();
-    let tokens_before = history.usage().total();
-    Report {
-        compression_id: Some(state.fold.id.clone()),
-        tokens_after: outgoing.tokens,
-        compression_ratio: (100.0 * tokens_before as f64 / outgoing.tokens as f64).round() / 100.0,
-        memory: Memory { dropped_turns_summary: counts.join(", "), ..Memory::from_items(&choice.items) },
-        compressed_summary: choice.text,
-        retained_turns,
-        dropped_turns,
-        shortened_turns: state.fold.cut.shrinks.iter().map(|shrink| shrink.turn).collect(),
-        recalled_turns,
-        warnings: choice.warnings,
-        ..Report::unchanged(0, tokens_before)
+        let dropped_turns: Vec<DroppedTurn> = dropped.collect();
+        let mut counts = BTreeMap::new();
+        dropped_turns.iter().for_each(|dropped| *counts.entry(dropped.reason).or_insert(0) += 1);
+        let counts: Vec<String> =
+            counts.into_iter().map(|(reason, count)| format!("{count} {}", reason.describe())).collect();
+        let mut memory = Memory {
+            dropped_turns_summary: counts.join(", "),
+            ..Memory::from_items(&choice.items, &self.layout.groups.labels)
+        };
+        memory.active_context.entities.clone_from(&choice.entities);
+        let tokens_before = history.usage().total();
+        Report {
+            compression_id: Some(fold.id.clone()),
+            tokens_after: self.outgoing.tokens,
+            compression_ratio: (100.0 * tokens_before as f64 / self.outgoing.tokens as f64).round() / 100.0,
+            summarizer_run: fold
+                .digest
+                .as_ref()
+                .filter(|digest| digest.run.requests > 0)
+                .map(|digest| Notes::run_of(digest, &choice.items)),
+            memory,
+            compressed_summary: choice.text.clone(),
+            retained_turns,
+            dropped_turns,
+            shortened_turns: fold.cut.shrinks.iter().map(|shrink| shrink.turn).collect(),
+            recalled_turns: self.recalled_turns.clone(),
+            warnings: choice.warnings.clone(),
+            ..Report::unchanged(0, tokens_before, self.settings)
+        }
     }
 }

@@ -3,11 +3,15 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+
 use crate::error::{Error, Result};
 use crate::identity::Key;
 use crate::measure::{Measure, Measures, Recollection};
 use crate::models;
 use crate::settings::Settings;
+use crate::time;
 use crate::tokens::{Counter, PER_REQUEST, Usage};
 use crate::wire::{Format, Message, Persistence, Request, Role};
 
@@ -21,6 +25,7 @@ pub struct History<'a> {
     pub(crate) measures: Vec<Measure>,
     /// The tokens of the system prompt and tools that stand outside the messages.
     pub(crate) outside: Usage,
+    zone: Option<TimeZone>,
     recollection: Recollection<'a>,
     views: Vec<OnceCell<Box<Message<'a>>>>,
 }
@@ -37,6 +42,7 @@ impl<'a> History<'a> {
             model,
             counter,
             lead: 0,
+            zone: time::zone(settings.time_zone.as_deref())?,
             measures: Vec::new(),
             outside: Usage::default(),
             recollection: Recollection::new(known, &counter),
@@ -108,6 +114,15 @@ impl<'a> History<'a> {
     pub fn message(&self, turn: usize) -> &Message<'a> {
         self.views[turn]
             .get_or_init(|| Box::new(Message::read(self.raw(turn)).expect("it was read when it was measured")))
+    }
+
+    /// The day on which a turn was sent.
+    pub fn date(&self, turn: usize) -> Option<Date> {
+        self.time(turn).map(|time| time.date())
+    }
+
+    pub(crate) fn time(&self, turn: usize) -> Option<DateTime> {
+        time::local(self.message(turn), self.zone.as_ref())
     }
 
     pub fn role(&self, turn: usize) -> Role {

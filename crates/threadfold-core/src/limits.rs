@@ -5,6 +5,7 @@ use crate::history::History;
 use crate::models;
 use crate::settings::Settings;
 use crate::size::Size;
+use crate::strategy::{Detail, Strategy};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -17,6 +18,12 @@ pub enum Mode {
 /// Windows of a million tokens are dear to fill, so a live conversation with no stated budget folds here.
 const DEFAULT_LIVE_TRIGGER: usize = 100_000;
 const DEFAULT_MEMORY_TOKENS: usize = 12_000;
+/// The share of the budget for what a model writes, and for the whole memory of a brief strategy.
+const SUMMARY_PERCENT: usize = 15;
+/// The least and the most memory of a brief strategy.
+const BRIEF_TOKENS: (usize, usize) = (200, 1500);
+const ROLLING_TRIGGER: Size = Size::Messages(10);
+const RECENT_MESSAGES: usize = 5;
 const DEFAULT_REPLY_TOKENS: usize = 4096;
 
 #[derive(Debug, Clone, Copy)]
@@ -29,6 +36,8 @@ pub struct Limits {
     pub keep_messages: Option<usize>,
     pub memory: usize,
     pub recall: usize,
+    /// The most that a model may write.
+    pub summary: usize,
 }
 
 impl Limits {
@@ -55,7 +64,18 @@ impl Limits {
         if target > trigger {
             return Err(Error::Settings(format!("the target ({target} tokens) is over the trigger ({trigger})")));
         }
-        let trigger_messages = messages(settings.trigger);
+        let strategy = settings.strategy.unwrap_or_default();
+        let trigger_messages =
+            messages(settings.trigger.or((strategy == Strategy::Rolling).then_some(ROLLING_TRIGGER)));
+        let is_recent_only =
+            strategy == Strategy::Hierarchical && settings.detail == Some(Detail::Recent) && settings.keep.is_none();
+        let brief = (budget * SUMMARY_PERCENT / 100).clamp(BRIEF_TOKENS.0, BRIEF_TOKENS.1);
+        let memory = only_tokens("memory-tokens", settings.memory_tokens)?.unwrap_or(if strategy.is_brief() {
+            brief
+        } else {
+            DEFAULT_MEMORY_TOKENS
+        });
+        let summary = only_tokens("summary-tokens", settings.summary_tokens)?.unwrap_or(budget * SUMMARY_PERCENT / 100);
         let target_messages = messages(settings.target).or(trigger_messages.map(|messages| messages / 2));
         let recall_room = if mode == Mode::Live { trigger - target } else { target };
         Ok(Self {
@@ -64,8 +84,9 @@ impl Limits {
             trigger_messages,
             target,
             keep: tokens(settings.keep),
-            keep_messages: messages(settings.keep).or(target_messages),
-            memory: only_tokens("memory-tokens", settings.memory_tokens)?.unwrap_or(DEFAULT_MEMORY_TOKENS),
+            keep_messages: messages(settings.keep).or(target_messages).or(is_recent_only.then_some(RECENT_MESSAGES)),
+            memory,
+            summary: summary.min(memory),
             recall: only_tokens("recall-tokens", settings.recall_tokens)?.unwrap_or(recall_room / 4),
         })
     }

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::memory::Memory;
+use crate::settings::Settings;
+use crate::summary::Run;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -18,6 +20,8 @@ pub struct Report {
     pub model: String,
     /// Why the built-in summarizer stood in for a model.
     pub fallback: Option<String>,
+    /// The model's work, and what verification removed from it or restored to it.
+    pub summarizer_run: Option<Run>,
     pub memory: Memory,
     /// The memory as the model sees it.
     pub compressed_summary: String,
@@ -68,12 +72,12 @@ impl DropReason {
 
 impl Report {
     /// The event of a request that went through whole.
-    pub(crate) fn unchanged(turns: usize, tokens: usize) -> Self {
+    pub(crate) fn unchanged(turns: usize, tokens: usize, settings: &Settings) -> Self {
         Self {
             tokens_before: tokens,
             tokens_after: tokens,
             compression_ratio: 1.0,
-            strategy: "structured".into(),
+            strategy: settings.strategy.unwrap_or_default().name().into(),
             model: "builtin".into(),
             retained_turns: (0..turns).collect(),
             ..Self::default()

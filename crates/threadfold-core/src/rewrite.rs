@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::identity::Key;
 use crate::settings::Placement;
+use crate::summary::Digest;
 use crate::wire::Format;
 
 /// The saveable state of a live conversation: its latest fold and what was recalled since.
@@ -26,6 +27,8 @@ pub(crate) struct Fold {
     pub memory: String,
     pub placement: Placement,
     pub format: Format,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<Digest>,
 }
 
 /// Which turns stay, and how they are shortened.
@@ -93,9 +96,14 @@ impl State {
         self.recalls.last().map_or(self.fold.key, |recall| recall.key)
     }
 
+    /// What a model has written of the conversation so far.
+    pub fn digest(&self) -> Option<&Digest> {
+        self.fold.digest.as_ref()
+    }
+
     /// About how many bytes it takes.
     pub fn size(&self) -> usize {
-        256 + self.fold.memory.len()
+        256 + self.fold.memory.len() * if self.fold.digest.is_some() { 3 } else { 1 }
             + 8 * self.fold.cut.held.len()
             + self.recalls.iter().map(|recall| recall.text.len()).sum::<usize>()
     }

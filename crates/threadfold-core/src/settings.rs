@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result};
 use crate::size::Size;
+use crate::strategy::{Detail, Strategy};
+use crate::summary::{self, Preset};
 use crate::wire::Format;
 
 /// Where the memory goes in the request.
@@ -15,6 +18,20 @@ pub enum Placement {
     User,
     /// At the end of the system prompt.
     System,
+}
+
+/// What stands in for a model's summary that could not be had.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Fallback {
+    /// The built-in summarizer's memory.
+    #[default]
+    Builtin,
+    /// Drop the oldest turns, and keep only rules, corrections and open items.
+    Truncate,
+    /// Return an error.
+    Error,
 }
 
 /// How to compact. What is left unset takes its default.
@@ -77,9 +94,158 @@ pub struct Settings {
     /// Whose conversation this is; tenants share nothing
     #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_TENANT"))]
     pub tenant: Option<String>,
+
+    /// How the folded turns are organised [default: structured]
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_STRATEGY", help_heading = "Strategies"))]
+    pub strategy: Option<Strategy>,
+
+    /// How much of the past `hierarchical` shows [default: full]
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_DETAIL", help_heading = "Strategies"))]
+    pub detail: Option<Detail>,
+
+    /// The zone for days and hours, such as Europe/Paris [default: as each timestamp is written]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_TIME_ZONE", value_name = "ZONE", help_heading = "Strategies")
+    )]
+    pub time_zone: Option<String>,
+
+    /// How many topics `topics` finds [default: chosen automatically]
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_TOPICS", value_name = "N", help_heading = "Strategies"))]
+    pub topics: Option<usize>,
+
+    /// The sentence model of `topics`: a Hugging Face name or a folder [default: all-MiniLM-L6-v2]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_EMBEDDING_MODEL", value_name = "MODEL", help_heading = "Strategies")
+    )]
+    pub embedding_model: Option<String>,
+
+    /// The importance, from 0 to 1, from which `selective` keeps a message [default: 0.7]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_IMPORTANCE_THRESHOLD", value_name = "SCORE", help_heading = "Strategies")
+    )]
+    pub importance_threshold: Option<f32>,
+
+    /// How many important messages `selective` keeps [default: 10]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_IMPORTANCE_CAP", value_name = "N", help_heading = "Strategies")
+    )]
+    pub importance_cap: Option<usize>,
+
+    /// builtin, openai[:MODEL], azure:DEPLOYMENT, anthropic[:MODEL] or ollama:MODEL [default: builtin]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_SUMMARIZER", value_name = "NAME", help_heading = "Model summarizer")
+    )]
+    pub summarizer: Option<String>,
+
+    /// The summarizer's server; for openai, any compatible one, ending in /v1
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_SUMMARIZER_URL", value_name = "URL", help_heading = "Model summarizer")
+    )]
+    pub summarizer_url: Option<String>,
+
+    /// The summarizer's context window [default: by its name, else 16k]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_SUMMARIZER_WINDOW", value_name = "SIZE", help_heading = "Model summarizer")
+    )]
+    pub summarizer_window: Option<Size>,
+
+    /// How long one request to the summarizer may take
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_SUMMARIZER_TIMEOUT", value_name = "SECONDS", help_heading = "Model summarizer")
+    )]
+    pub summarizer_timeout: Option<f64>,
+
+    /// How many requests go to the summarizer at once [default: 4, or 1 for ollama]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_SUMMARIZER_CONCURRENCY", value_name = "N", help_heading = "Model summarizer")
+    )]
+    pub summarizer_concurrency: Option<usize>,
+
+    /// Cap on what the model writes [default: 15%]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_SUMMARY_TOKENS", value_name = "SIZE", help_heading = "Model summarizer")
+    )]
+    pub summary_tokens: Option<Size>,
+
+    /// What to do when the model fails [default: builtin]
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_FALLBACK", help_heading = "Model summarizer"))]
+    pub fallback: Option<Fallback>,
+
+    /// Extra instructions for the model
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_INSTRUCTIONS", value_name = "TEXT", help_heading = "Model summarizer")
+    )]
+    pub instructions: Option<String>,
+
+    /// Something for the model to keep ahead of all else
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_PRIORITY", value_name = "TEXT", help_heading = "Model summarizer")
+    )]
+    pub priority: Vec<String>,
+
+    /// A whole prompt, with {history} and, if wanted, {max_tokens}, {priorities}, {tools} and {sensitive_data}
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_TEMPLATE", value_name = "TEXT", help_heading = "Model summarizer")
+    )]
+    pub template: Option<String>,
+
+    /// An extra memory field for the model to fill
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_FIELD", value_name = "NAME=DESCRIPTION", help_heading = "Model summarizer")
+    )]
+    pub field: Vec<String>,
+
+    /// A ready set of extra fields
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_PRESET", help_heading = "Model summarizer"))]
+    pub preset: Option<Preset>,
+
+    /// What your application already tracks; it is taken as given and shown in the memory
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_KNOWN", value_name = "TEXT", help_heading = "Model summarizer")
+    )]
+    pub known: Option<String>,
 }
 
 impl Settings {
+    /// Fails on a setting that is wrong whatever the request, so that it shows at the start and not at the first fold.
+    pub fn validate(&self) -> Result<()> {
+        summary::fields(self)?;
+        crate::time::zone(self.time_zone.as_deref())?;
+        let faults = [
+            (
+                self.template.as_ref().is_some_and(|template| !template.contains("{history}")),
+                "the template has no {history}",
+            ),
+            (self.topics == Some(0), "topics must be at least 1"),
+            (self.summarizer_concurrency == Some(0), "summarizer-concurrency must be at least 1"),
+            (
+                self.importance_threshold.is_some_and(|score| !(0.0..=1.0).contains(&score)),
+                "importance-threshold must be from 0 to 1",
+            ),
+            (
+                self.summarizer_timeout.is_some_and(|seconds| !(seconds > 0.0 && seconds < 1e6)),
+                "summarizer-timeout must be a number of seconds above 0",
+            ),
+            (!matches!(self.summarizer_window, None | Some(Size::Tokens(_))), "summarizer-window is in tokens"),
+        ];
+        faults.iter().find(|fault| fault.0).map_or(Ok(()), |fault| Err(Error::Settings(fault.1.into())))
+    }
+
     /// The defaults, with a budget in tokens.
     pub fn with_budget(tokens: usize) -> Self {
         Self { budget: Some(tokens.into()), ..Self::default() }

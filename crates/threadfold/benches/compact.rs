@@ -66,7 +66,7 @@ fn one_shot(bencher: Bencher, exchange: Exchange, tokens: usize) {
 /// The usual turn of a live conversation: the history is known and folded, and only its last two turns are new.
 fn warm(bencher: Bencher, exchange: Exchange, tokens: usize) {
     let (mut messages, mut words) = (history(exchange, tokens), Words::new(2));
-    let (compactor, known) = (Compactor::new(Settings::with_budget(BUDGET)), messages.len());
+    let (compactor, known) = (Compactor::new(Settings::with_budget(BUDGET)).unwrap(), messages.len());
     let folded = compactor.prepare(&json!(messages).to_string()).unwrap().state.expect("it is over the budget");
     let mut next_turn = || {
         messages.truncate(known);

@@ -13,7 +13,7 @@
 //! assert_eq!(result.request, messages);
 //!
 //! // A live conversation: keep the full history, and prepare it before every model call.
-//! let compactor = Compactor::new(Settings::with_budget(4000));
+//! let compactor = Compactor::new(Settings::with_budget(4000))?;
 //! let result = compactor.prepare(messages)?;
 //! assert!(result.tokens_after <= 4000);
 //! # Ok::<(), threadfold::Error>(())
@@ -23,21 +23,23 @@ mod compacted;
 mod compactor;
 pub mod eval;
 pub mod model;
+mod runner;
+mod services;
 
 pub use compacted::Compacted;
 pub use compactor::Compactor;
 pub use threadfold_core::{
-    DropReason, DroppedTurn, Error, Format, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Placement, Report, Result, Settings,
-    Size, State, Usage, memory,
+    Detail, DropReason, DroppedTurn, Error, Fallback, Format, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Placement, Report,
+    Result, Role, Settings, Size, State, Strategy, Usage, memory,
 };
+
+pub use threadfold_core::summary::{Preset, Removed, Run};
 
 use threadfold_core::History;
 
-/// Compacts a transcript once. The same request and settings always give the same bytes.
+/// Compacts a transcript once. With the built-in summarizer, the same request and settings always give the same bytes.
 pub fn compact<'a>(request: &'a str, settings: &Settings) -> Result<Compacted<'a>> {
-    let history = History::read(request, settings, None)?;
-    let outcome = threadfold_core::compact(&history, settings)?;
-    Ok(Compacted::new(request, &history, outcome))
+    Compactor::new(settings.clone())?.compact(request)
 }
 
 /// Where a request's tokens are, and how they were counted.

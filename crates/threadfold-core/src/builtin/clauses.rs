@@ -89,7 +89,7 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
                 .filter(|word| word.shape == Shape::Ideograph && word.is_content())
                 .count();
             // A long run of ideographs is still one name or one address.
-            let weight = weight.times((tune("ideon", 7.0) / ideographs as f32).min(1.0).powf(tune("ideop", 0.5)));
+            let weight = weight.times((tune("ideon", 7.0) / ideographs as f32).min(1.0).powf(tune("ideop", 0.35)));
             let index = book.add(line, sentence.source, words, wording, weight);
             // Without spaces there is no telling which phrase a later one belongs to, so only the end can be cut.
             let governor = if ideographs > 0 || follows_ideographs { index.saturating_sub(1) } else { first };
@@ -184,23 +184,23 @@ fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weigh
         _ if is_person => (Weight::even(1.0), tune("ulen", 120.0), tune("udecay", 0.8)),
         Speaker::Tool => (Weight { exact: 0.7, plain: 0.4 }, 60.0, 0.8),
         _ => {
-            (Weight { exact: tune("agent", 0.9), plain: tune("aplain", 0.5) }, tune("alen", 60.0), tune("adecay", 1.4))
+            (Weight { exact: tune("agent", 0.9), plain: tune("aplain", 0.5) }, tune("alen", 80.0), tune("adecay", 1.4))
         }
     };
     let mood = match () {
-        () if asks && is_person && cues.contains(Cues::REQUEST) => tune("ureq", 0.5),
+        () if asks && is_person && cues.contains(Cues::REQUEST) => tune("ureq", 0.7),
         () if asks && is_person => tune("uq", 0.35),
         () if asks => tune("aq", 0.7),
         () if cues.contains(Cues::TRAIT) && is_person => tune("trait", 2.0),
         () if cues.contains(Cues::NEGATION) && is_person && sentence.text_words.len() <= 60 => tune("neg", 1.5),
-        () if sentence.kind == Kind::Decision => tune("decision", 2.0),
+        () if sentence.kind == Kind::Decision => tune("decision", 2.5),
         () if is_person && cues.contains(Cues::ADDRESS) && !cues.intersects(Cues::PERSONAL | Cues::REQUEST) => {
-            tune("you", 0.6)
+            tune("you", 0.85)
         }
         () if cues.contains(Cues::TENTATIVE) => tune("tent", 0.55),
         () if cues.contains(Cues::REQUEST) => tune("req", 0.9),
         () if cues.contains(Cues::FAILURE) && sentence.speaker == Speaker::Tool => 1.6,
-        () if cues.contains(Cues::DONE) && sentence.speaker == Speaker::Agent => tune("done", 1.4),
+        () if cues.contains(Cues::DONE) && sentence.speaker == Speaker::Agent => tune("done", 2.0),
         () if is_person && cues.contains(Cues::EVENT) && sentence.has(Cues::PERSONAL) => tune("event", 2.0),
         () if is_person && cues.contains(Cues::POSSESSIVE) => tune("poss", 1.5),
         () if cues.contains(Cues::PERSONAL) && is_person => tune("pers", 1.3),

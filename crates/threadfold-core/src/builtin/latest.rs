@@ -7,14 +7,7 @@ use crate::wire::Role;
 /// The live request if its message is folded, then an excerpt of each of the exchange's texts, in about `room`.
 pub fn items(plan: &Plan, room: usize) -> Vec<Item> {
     let (history, counter) = (plan.history, &plan.history.counter);
-    let item = |kind, speaker, turn, text: String| Item {
-        kind,
-        speaker,
-        text,
-        turns: vec![turn],
-        date: None,
-        context: String::new(),
-    };
+    let item = |kind, speaker, turn, text| Item::new(kind, speaker, text, turn);
     let live = plan.live.filter(|&turn| !plan.keeps(turn));
     let mut items: Vec<Item> = live
         .map(|turn| item(Kind::Request, Speaker::User, turn, plan.words(turn).collect::<Vec<_>>().join("\n")))

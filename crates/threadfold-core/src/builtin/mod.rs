@@ -3,10 +3,12 @@
 
 mod changes;
 mod clauses;
+mod describe;
 mod latest;
 mod names;
 mod note;
 mod open;
+mod proposed;
 mod prose;
 mod reading;
 mod records;
@@ -18,14 +20,17 @@ mod trim;
 mod worth;
 mod write;
 
+use crate::history::History;
 use crate::json;
-use crate::memory::{self, Item, Kind};
+use crate::memory::{self, Item, Kind, Page};
 use crate::plan::Plan;
 use crate::report::DropReason;
 use crate::rewrite::Cut;
+use crate::strategy::Groups;
+use crate::summary::{Digest, Run};
 use note::Notebook;
 use reading::Reading;
-use select::{Selection, is_protected};
+use select::Selection;
 
 pub fn tune(name: &str, default: f32) -> f32 {
     static T: std::sync::LazyLock<foldhash::HashMap<String, f32>> = std::sync::LazyLock::new(|| {
@@ -45,6 +50,15 @@ pub struct Notes<'h> {
     worth: Vec<worth::Worth>,
 }
 
+/// What a strategy makes of the memory.
+pub struct Layout {
+    pub groups: Groups,
+    pub is_brief: bool,
+    pub is_protected_only: bool,
+    /// What the application already tracks.
+    pub known: Option<String>,
+}
+
 /// A memory that fits.
 #[derive(Default)]
 pub struct Choice {
@@ -53,6 +67,8 @@ pub struct Choice {
     pub tokens: usize,
     /// For each turn that has notes, what became of them.
     pub reasons: Vec<Option<DropReason>>,
+    /// The names and ids that it holds.
+    pub entities: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -77,24 +93,43 @@ impl<'h> Notes<'h> {
         Self { book, worth }
     }
 
+    pub fn add_digest(&mut self, digest: &Digest, history: &History) {
+        proposed::add(&mut self.book, digest);
+        self.book.date_lines(history);
+        self.worth = worth::of_terms(&self.book);
+    }
+
+    /// A digest's run, with what this memory had to add to it.
+    pub fn run_of(digest: &Digest, items: &[Item]) -> Run {
+        Run { restored: proposed::restored(items, digest), ..digest.run.clone() }
+    }
+
     /// The best memory of what `cut` hides that takes at most `room` tokens.
-    pub fn choose(&mut self, plan: &Plan, cut: &Cut, room: usize) -> Choice {
+    pub fn choose(&self, plan: &Plan, cut: &Cut, layout: &Layout, room: usize) -> Choice {
         let (history, book) = (plan.history, &self.book);
         let in_sight: Vec<bool> = (0..book.notes.len()).map(|note| self.is_in_sight(plan, cut, note)).collect();
-        let latest = latest::items(plan, room.saturating_sub(50) * 3 / 5);
+        let mut extra = latest::items(plan, room.saturating_sub(50) * 3 / 5);
+        if layout.is_brief && !layout.is_protected_only && !book.lines.iter().any(|line| line.kind == Kind::Topic) {
+            extra.extend(self.topic(cut, room));
+        }
+        let known =
+            layout.known.as_deref().map(|known| crate::plan::excerpt::within(known, room / 2, &history.counter));
         let request = plan.live.filter(|&turn| cut.keeps(turn));
+        let page =
+            Page { sections: &layout.groups.labels, has_bullets: layout.is_brief, known: known.as_deref(), request };
         let write = |notes: &[(usize, f32)]| {
-            let mut items = write::items(book, notes.iter().map(|&(note, _)| note).collect());
-            items.extend(latest.iter().cloned());
-            let text = memory::render(&items, request);
+            let mut items = write::items(book, &layout.groups, notes.iter().map(|&(note, _)| note).collect());
+            items.extend(extra.iter().cloned());
+            let text = memory::render(&items, &page);
             Choice { tokens: history.counter.text(&text), items, text, ..Choice::default() }
         };
         let estimated_room = history.counter.unscale(room.saturating_sub(write(&[]).tokens)) as f32 - FRAME_TOKENS;
-        let selection = Selection::new(book, &self.worth, &in_sight, history.len(), estimated_room * OVERSHOOT);
+        let selection = Selection::new(book, &self.worth, &in_sight, layout, estimated_room * OVERSHOOT);
         let (count, mut choice) = longest_that_fits(&selection.order, estimated_room, room, write);
 
         let mut is_chosen = vec![false; book.notes.len()];
         selection.order[..count].iter().for_each(|&(note, _)| is_chosen[note] = true);
+        choice.entities = self.entities(&selection.order[..count]);
         choice.reasons = vec![None; history.len()];
         let mut left_out = 0;
         for note in (0..book.notes.len()).filter(|&note| !in_sight[note]) {
@@ -107,7 +142,7 @@ impl<'h> Notes<'h> {
             } else {
                 DropReason::NoRoom
             };
-            left_out += usize::from(reason == DropReason::NoRoom && is_protected(&line.kind));
+            left_out += usize::from(reason == DropReason::NoRoom && line.kind.is_protected());
             for turn in std::iter::once(line.turn).chain(line.also) {
                 choice.reasons[turn] = Some(choice.reasons[turn].map_or(reason, |known| known.min(reason)));
             }
@@ -126,7 +161,10 @@ impl<'h> Notes<'h> {
     fn is_in_sight(&self, plan: &Plan, cut: &Cut, note: usize) -> bool {
         let (line, note) = (self.book.line_of(note), &self.book.notes[note]);
         let turn = line.also.unwrap_or(line.turn);
-        if line.is_carried || !cut.keeps(turn) {
+        if line.is_carried
+            || !cut.keeps(turn)
+            || line.proposed.as_ref().is_some_and(|item| !item.kind.is_protected() && item.kind != Kind::Fact)
+        {
             return false;
         }
         let Some(shrink) = cut.shrink(turn) else { return true };

@@ -6,9 +6,8 @@ use jiff::civil::Date;
 
 use super::reading::Reading;
 use crate::history::History;
-use crate::memory::{Kind, Speaker};
+use crate::memory::{Item, Kind, Speaker};
 use crate::text::{Break, Cues};
-use crate::time;
 
 /// How a note's words become text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,6 +75,8 @@ pub struct Line {
     pub is_carried: bool,
     /// The sentence that responded to it.
     pub response: Option<usize>,
+    /// The item that it is, if a model proposed it.
+    pub proposed: Option<Item>,
 }
 
 pub struct Notebook<'h> {
@@ -92,13 +93,22 @@ impl<'h> Notebook<'h> {
     }
 
     pub fn start_line(&mut self, turn: usize, speaker: Speaker, kind: Kind) -> usize {
-        self.lines.push(Line { turn, also: None, speaker, kind, date: None, is_carried: false, response: None });
+        self.lines.push(Line {
+            turn,
+            also: None,
+            speaker,
+            kind,
+            date: None,
+            is_carried: false,
+            response: None,
+            proposed: None,
+        });
         self.lines.len() - 1
     }
 
     pub fn date_lines(&mut self, history: &History) {
         for line in self.lines.iter_mut().filter(|line| !line.is_carried) {
-            line.date = time::date(history.message(line.turn));
+            line.date = history.date(line.turn);
         }
     }
 

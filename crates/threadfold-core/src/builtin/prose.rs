@@ -50,7 +50,7 @@ fn emphases(reading: &Reading) -> Vec<f32> {
             && sentence.has(Cues::INDEFINITE);
         match next_result.saturating_sub(sentence.turn) {
             ..=12 if is_request && std::mem::take(&mut lacks_request) => *emphasis = tune("wish", 2.0),
-            0 => *emphasis = tune("result", 1.8),
+            0 => *emphasis = tune("result", 2.6),
             1..=LEAD_UP_TURNS => *emphasis = tune("leadup", 1.4),
             _ => {}
         }
@@ -68,7 +68,7 @@ fn emphases(reading: &Reading) -> Vec<f32> {
             *emphasis *= if sentence.speaker == Speaker::User { tune("uans", 1.4) } else { tune("aans", 1.0) };
         }
         if sentence.speaker == Speaker::User && picks_an_option(reading, before, sentence) {
-            *emphasis *= tune("choice", 2.0);
+            *emphasis *= tune("choice", 1.5);
         }
     }
     emphases

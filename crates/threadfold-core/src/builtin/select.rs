@@ -2,6 +2,7 @@
 
 use std::collections::BinaryHeap;
 
+use super::Layout;
 use super::note::Notebook;
 use super::tune;
 use super::worth::Worth;
@@ -9,6 +10,7 @@ use crate::memory::Kind;
 
 /// A line's turn number, speaker and line end.
 const LINE_TOKENS: f32 = 4.0;
+const SECTION_TOKENS: f32 = 9.0;
 /// The line that starts a day.
 const DAY_TOKENS: f32 = 9.0;
 /// Rules, corrections and open items come first, up to this share of the room. The rest of them must compete.
@@ -36,17 +38,13 @@ struct Shown {
     count: u32,
 }
 
-pub fn is_protected(kind: &Kind) -> bool {
-    matches!(kind, Kind::Request | Kind::Rule | Kind::Correction | Kind::Open(_))
-}
-
 impl<'b, 'h> Selection<'b, 'h> {
     /// Takes notes for about `room` tokens. Those `in_sight` are not taken, and what they say is no news.
-    pub fn new(book: &'b Notebook<'h>, worth: &'b [Worth], in_sight: &[bool], turns: usize, room: f32) -> Self {
+    pub fn new(book: &'b Notebook<'h>, worth: &'b [Worth], in_sight: &[bool], layout: &Layout, room: f32) -> Self {
         let mut selection = Self {
             book,
             worth,
-            turns,
+            turns: book.lines.iter().map(|line| line.turn + 1).max().unwrap_or(1),
             shown: vec![Shown::default(); worth.len()],
             is_line_open: vec![false; book.lines.len()],
             days: Default::default(),
@@ -55,8 +53,34 @@ impl<'b, 'h> Selection<'b, 'h> {
             tokens: 0.0,
         };
         (0..book.notes.len()).filter(|&note| in_sight[note]).for_each(|note| selection.show(note));
-        selection.take_protected(room * PROTECTED_SHARE);
-        selection.take_best(room);
+        selection.tokens = layout.groups.labels.len() as f32 * SECTION_TOKENS;
+        selection.take_protected(room * if layout.is_protected_only { 1.0 } else { PROTECTED_SHARE });
+        if layout.is_protected_only {
+            return selection;
+        }
+        let section = |note: usize| layout.groups.of(book.line_of(note).turn);
+        let (proposed, others): (Vec<usize>, Vec<usize>) = (0..book.notes.len())
+            .filter(|&note| !selection.is_taken[note])
+            .partition(|&note| book.line_of(note).proposed.is_some());
+        selection.take_proposed(proposed, room);
+        let mut others: Vec<(f32, usize)> = others
+            .into_iter()
+            .filter(|&note| section(note).is_some())
+            .map(|note| (selection.density(note), note))
+            .collect();
+        others.retain(|&(density, _)| density >= tune("least", 0.06));
+        // No day or topic goes without a line.
+        let mut best: Vec<Option<(f32, usize)>> = vec![None; layout.groups.labels.len()];
+        for &(density, note) in &others {
+            if let Some(best) = section(note)
+                .and_then(|section| best.get_mut(section))
+                .filter(|best| best.is_none_or(|best| best.0 < density))
+            {
+                *best = Some((density, note));
+            }
+        }
+        best.into_iter().flatten().for_each(|(_, note)| selection.take_within(note, room));
+        selection.take_best(others, room);
         selection
     }
 
@@ -110,16 +134,15 @@ impl<'b, 'h> Selection<'b, 'h> {
                 _ if worth.is_unique || is_near() => tune("nearw", 0.03),
                 count => tune("farw", 0.5) / (count as f32).powf(tune("farp", 0.5)),
             };
-            novelty * (worth.exact * weight.exact + worth.plain * weight.plain)
+            (worth.is_unique, novelty * (worth.exact * weight.exact + worth.plain * weight.plain))
         };
-        // A note tells one thing, so its lesser terms add less than they would alone.
-        let (sum, best) = self
-            .book
-            .terms_of(note)
-            .iter()
-            .map(news)
-            .fold((0.0, 0.0f32), |(sum, best), news| (sum + news, best.max(news)));
-        best + tune("concave", 0.8) * (sum - best)
+        // A note tells one thing, so its lesser words add less than they would alone. Each id is a thing of its own.
+        let (mut ids, mut rest, mut best) = (0.0, 0.0, 0.0f32);
+        for (is_unique, news) in self.book.terms_of(note).iter().map(news) {
+            *(if is_unique { &mut ids } else { &mut rest }) += news;
+            best = best.max(news);
+        }
+        ids.max(best) + tune("concave", 0.6) * (ids + rest - ids.max(best))
     }
 
     fn density(&self, note: usize) -> f32 {
@@ -128,7 +151,7 @@ impl<'b, 'h> Selection<'b, 'h> {
             let recency = 1.0
                 - if line.speaker == crate::memory::Speaker::Tool { tune("trec", 0.35) } else { tune("rec", 0.1) }
                     * (1.0 - line.turn as f32 / self.turns as f32);
-            self.news(note) * recency * if is_protected(&line.kind) { 2.0 } else { 1.0 }
+            self.news(note) * recency * if line.kind.is_protected() { 2.0 } else { 1.0 }
         };
         self.with_needed(note).map(gain).sum::<f32>() / (self.cost(note) + tune("bias", 1.5))
     }
@@ -155,7 +178,9 @@ impl<'b, 'h> Selection<'b, 'h> {
     fn take_protected(&mut self, room: f32) {
         let book = self.book;
         let mut protected: Vec<usize> = (0..book.notes.len())
-            .filter(|&note| !self.is_taken[note] && is_protected(&book.line_of(note).kind))
+            .filter(|&note| {
+                !self.is_taken[note] && book.line_of(note).kind.is_protected() && book.line_of(note).proposed.is_none()
+            })
             .collect();
         // Kinds take turns, newest first, so that a flood of one kind cannot crowd out the others.
         let mut ranks = [0; 4];
@@ -186,14 +211,28 @@ impl<'b, 'h> Selection<'b, 'h> {
         }
     }
 
-    fn take_best(&mut self, room: f32) {
+    fn take_within(&mut self, note: usize, room: f32) {
+        if self.tokens + self.cost(note) <= room {
+            self.take(note);
+        }
+    }
+
+    /// A model's items, which are bounded already. Its facts must add something.
+    fn take_proposed(&mut self, mut notes: Vec<usize>, room: f32) {
+        notes.sort_by_key(|&note| self.book.line_of(note).kind.rank());
+        for note in notes {
+            if self.book.line_of(note).kind != Kind::Fact || !self.is_repeat(note) {
+                self.take_within(note, room);
+            }
+        }
+    }
+
+    fn take_best(&mut self, candidates: Vec<(f32, usize)>, room: f32) {
         // Positive floats order as their bits do.
         let entry = |density: f32, note: usize| (density.to_bits(), note);
         let least = tune("least", 0.06);
-        let candidates =
-            (0..self.book.notes.len()).filter(|&note| !self.is_taken[note]).map(|note| (self.density(note), note));
         let mut heap: BinaryHeap<(u32, usize)> =
-            candidates.filter(|found| found.0 >= least).map(|(density, note)| entry(density, note)).collect();
+            candidates.into_iter().map(|(density, note)| entry(density, note)).collect();
         while let Some((_, note)) = heap.pop().filter(|_| room - self.tokens > LINE_TOKENS) {
             if self.is_taken[note] || self.tokens + self.cost(note) > room {
                 continue;

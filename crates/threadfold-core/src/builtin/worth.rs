@@ -37,18 +37,18 @@ pub fn of_terms(book: &Notebook) -> Vec<Worth> {
             Shape::Path => (tune("wpath", 12.0), 0.0),
             Shape::Date => (tune("date", 14.0), 0.0),
             Shape::Clock => (tune("clock", 9.0), 0.0),
-            Shape::Number => (tune("num", 4.0), 0.0),
+            Shape::Number => (tune("num", 3.0), 0.0),
             Shape::Symbol => (2.0, 0.0),
             Shape::Name => (tune("entity", 7.0) * if term.capitals > 1 { tune("entity2", 1.3) } else { 1.0 }, 0.0),
             // A pair that no vocabulary has is most often part of a name.
-            Shape::Ideograph if term.rarity >= 1.0 => (tune("ideo", 1.8), 0.0),
+            Shape::Ideograph if term.rarity >= 1.0 => (tune("ideo", 1.25), 0.0),
             Shape::Ideograph => (0.0, tune("ideok", 1.8) * term.rarity),
             Shape::Plain if term.cues.intersects(Cues::NUMBER) => (tune("numw", 3.0), 0.0),
-            Shape::Plain if term.cues.intersects(Cues::WEEKDAY | Cues::MONTH | Cues::TIME) => (tune("timew", 2.0), 0.0),
+            Shape::Plain if term.cues.intersects(Cues::WEEKDAY | Cues::MONTH | Cues::TIME) => (tune("timew", 1.5), 0.0),
             Shape::Plain => {
-                let naming = if term.capitals > 0 { tune("name", 1.5) } else { 0.0 }
+                let naming = if term.capitals > 0 { tune("name", 3.0) } else { 0.0 }
                     + if term.rarity >= 1.0 { tune("unk", 1.0) } else { 0.0 };
-                (naming, tune("plain0", 0.2) + tune("plain", 2.5) * term.rarity.powf(tune("rpow", 1.5)))
+                (naming, tune("plain0", 0.15) + tune("plain", 2.5) * term.rarity.powf(tune("rpow", 1.5)))
             }
         };
         // A word that turns up all through the conversation is its vocabulary; one that clusters is its subject.

@@ -3,9 +3,10 @@
 use super::note::{Note, Notebook, Wording};
 use super::trim;
 use crate::memory::{Item, Kind};
+use crate::strategy::Groups;
 use crate::text::{Cues, Shape};
 
-pub fn items(book: &Notebook, mut chosen: Vec<usize>) -> Vec<Item> {
+pub fn items(book: &Notebook, groups: &Groups, mut chosen: Vec<usize>) -> Vec<Item> {
     chosen.sort_unstable_by_key(|&note| {
         (
             book.line_of(note).turn,
@@ -15,7 +16,14 @@ pub fn items(book: &Notebook, mut chosen: Vec<usize>) -> Vec<Item> {
             note,
         )
     });
-    chosen.chunk_by(|&a, &b| book.notes[a].line == book.notes[b].line).map(|notes| item(book, notes)).collect()
+    chosen
+        .chunk_by(|&a, &b| book.notes[a].line == book.notes[b].line)
+        .map(|notes| {
+            let line = book.line_of(notes[0]);
+            let item = line.proposed.clone().map_or_else(|| item(book, notes), |item| Item { date: line.date, ..item });
+            Item { section: groups.of(line.turn).unwrap_or(0), ..item }
+        })
+        .collect()
 }
 
 fn item(book: &Notebook, chosen: &[usize]) -> Item {
@@ -65,6 +73,8 @@ fn item(book: &Notebook, chosen: &[usize]) -> Item {
             .any(|word| word.has(Cues::TIME | Cues::WEEKDAY))
     };
     Item {
+        is_paraphrase: false,
+        section: 0,
         kind: line.kind.clone(),
         speaker: line.speaker,
         text: if chosen.iter().all(|&note| matches!(book.notes[note].wording, Wording::Without(_))) {

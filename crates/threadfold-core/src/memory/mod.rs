@@ -5,7 +5,9 @@ mod render;
 
 pub(crate) use item::{Item, Kind};
 pub use render::open_lines;
-pub(crate) use render::{is_rendered, parse, render};
+pub(crate) use render::{Page, is_rendered, parse, render};
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +24,8 @@ pub struct Memory {
     pub active_context: ActiveContext,
     pub facts: Vec<Fact>,
     pub tools_used: Vec<ToolUse>,
+    /// The extra fields that the caller asked a model for.
+    pub fields: BTreeMap<String, Fact>,
     pub dropped_turns_summary: String,
 }
 
@@ -103,7 +107,9 @@ impl Memory {
     /// Every text that it holds of the conversation.
     pub fn texts(&self) -> Vec<&str> {
         let mut texts = vec![&self.summary, &self.active_context.topic];
-        texts.extend(self.sections.iter().map(|section| &section.summary));
+        texts.extend(
+            self.sections.iter().map(|section| &section.summary).chain(self.fields.values().map(|field| &field.fact)),
+        );
         texts.extend(self.unresolved_items.iter().flat_map(|open| [&open.item, &open.context]));
         texts.extend(self.key_decisions.iter().map(|decision| &decision.decision));
         texts.extend(
@@ -116,12 +122,29 @@ impl Memory {
         texts.into_iter().map(String::as_str).collect()
     }
 
-    pub(crate) fn from_items(items: &[Item]) -> Self {
-        let mut memory = Self::default();
+    pub(crate) fn from_items(items: &[Item], labels: &[String]) -> Self {
+        let section = |(index, label): (usize, &String)| {
+            let members = || items.iter().filter(|item| item.is_recorded() && item.section == index);
+            let has_overview = members().any(|item| item.kind == Kind::Overview);
+            let lines: Vec<String> =
+                members().filter(|item| !has_overview || item.kind == Kind::Overview).map(Item::statement).collect();
+            let turns: BTreeSet<usize> = members().flat_map(|item| item.turns.iter().copied()).collect();
+            (!lines.is_empty()).then(|| Section {
+                label: label.clone(),
+                summary: lines.join("\n"),
+                turns: turns.into_iter().collect(),
+            })
+        };
+        let mut memory = Self { sections: labels.iter().enumerate().filter_map(section).collect(), ..Self::default() };
         for item in items {
             let (text, turns, context) = (item.text.clone(), item.turns.clone(), item.context.clone());
             match &item.kind {
-                Kind::Request => memory.active_context.topic = text,
+                Kind::Request | Kind::Topic => memory.active_context.topic = text,
+                Kind::Summary => memory.summary = text,
+                Kind::Overview => {}
+                Kind::Field(name) => {
+                    drop(memory.fields.insert(name.clone(), Fact { fact: text, said_by: item.speaker, turns }))
+                }
                 Kind::Rule | Kind::Correction => {
                     if item.kind == Kind::Rule {
                         memory.active_context.constraints.push(text.clone());

@@ -7,21 +7,38 @@ use jiff::civil::Date;
 use super::{Item, Kind, Speaker, Status};
 use crate::marks::{MEMORY_CLOSE, MEMORY_OPEN, escape, indent};
 
+const KNOWN: &str = "What the application has on record:";
 const RULES: &str = "The user's rules, still in force:";
+const SUMMARY: &str = "Summary, as a record:";
 const RECORD: &str = "Record by turn, abridged; newer overrides older:";
 const OPEN: &str = "Still open:";
 const REQUEST: &str = "The user's latest request:";
 const LATEST: &str = "The latest turns, to continue from:";
+const HEADINGS: [&str; 7] = [KNOWN, RULES, SUMMARY, RECORD, OPEN, REQUEST, LATEST];
 const UNDATED: &str = "Undated:";
-const HEADINGS: [&str; 5] = [RULES, RECORD, OPEN, REQUEST, LATEST];
+/// In place of the speaker, on a line that a model worded.
+const NOTE: &str = "note";
+
+/// How a memory is laid out.
+#[derive(Default)]
+pub struct Page<'p> {
+    /// The labels of the record's sections.
+    pub sections: &'p [String],
+    pub has_bullets: bool,
+    /// What the application already tracks.
+    pub known: Option<&'p str>,
+    /// The turn of a live request that stays verbatim.
+    pub request: Option<usize>,
+}
 
 fn heading(kind: &Kind) -> &'static str {
     match kind {
         Kind::Rule => RULES,
+        Kind::Summary | Kind::Topic | Kind::Field(_) => SUMMARY,
         Kind::Open(_) => OPEN,
         Kind::Request => REQUEST,
         Kind::Latest => LATEST,
-        Kind::Correction | Kind::Decision | Kind::Fact | Kind::Tool { .. } => RECORD,
+        Kind::Correction | Kind::Decision | Kind::Fact | Kind::Tool { .. } | Kind::Overview => RECORD,
     }
 }
 
@@ -33,44 +50,90 @@ impl Speaker {
             Self::User => "user",
             Self::Agent => "agent",
             Self::Tool => "tool",
-            Self::Mutual => "both",
+            Self::Mutual => NOTE,
         }
     }
 }
 
-/// The memory block; empty if there are no items. `request` is the turn of a live request that stays verbatim.
-pub fn render(items: &[Item], request: Option<usize>) -> String {
-    if items.is_empty() {
+impl Item {
+    /// Whether it belongs to the record, which is what sections divide.
+    pub fn is_recorded(&self) -> bool {
+        heading(&self.kind) == RECORD
+    }
+
+    /// What its line says.
+    pub fn statement(&self) -> String {
+        match &self.kind {
+            Kind::Tool { name, arguments } => format!("{name}({arguments}) {}", self.text),
+            Kind::Topic => format!("about {}", self.text),
+            Kind::Field(name) => format!("{name} is {}", self.text),
+            _ => self.text.clone(),
+        }
+    }
+}
+
+/// The memory block; empty if it would hold nothing.
+pub fn render(items: &[Item], page: &Page) -> String {
+    if items.is_empty() && page.known.is_none() {
         return String::new();
     }
     let mut out = String::from(MEMORY_OPEN);
+    if let Some(known) = page.known {
+        let _ = writeln!(out, "{KNOWN}\n  {}", indent(&escape(known)));
+    }
     for title in HEADINGS {
-        let mut date = None;
-        for (index, item) in items.iter().filter(|item| heading(&item.kind) == title).enumerate() {
+        let mut items: Vec<&Item> = items.iter().filter(|item| heading(&item.kind) == title).collect();
+        if title == RECORD {
+            items.sort_by_key(|item| (item.section, item.kind != Kind::Overview));
+        }
+        let (mut date, mut section) = (None, None);
+        for (index, item) in items.into_iter().enumerate() {
             if index == 0 {
                 let _ = writeln!(out, "{title}");
+            }
+            if let Some(label) = page
+                .sections
+                .get(item.section)
+                .filter(|_| title == RECORD && section.replace(item.section) != Some(item.section))
+            {
+                let _ = writeln!(out, "## {}", escape(label));
+                date = section_date(label);
             }
             // The record is in order of time, so a date stands for all that follows it.
             let mut said_on = String::new();
             let _ = match item.date {
+                _ if title == SUMMARY || item.kind == Kind::Overview => Ok(()),
                 Some(day) if title != RECORD => write!(said_on, " on {day}"),
-                _ if title != RECORD || item.date == date => Ok(()),
+                _ if title != RECORD || std::mem::replace(&mut date, item.date) == item.date => Ok(()),
                 Some(day) => writeln!(out, "On {day}:"),
                 None => writeln!(out, "{UNDATED}"),
             };
-            date = item.date;
-            let text = match &item.kind {
-                Kind::Tool { name, arguments } => &format!("{name}({arguments}) {}", item.text),
-                _ => &item.text,
-            };
-            let _ = writeln!(out, "{} {}{said_on}: {}", item.turn(), item.speaker.label(), indent(&escape(text)));
+            let bullet = if page.has_bullets { "- " } else { "" };
+            let span = item
+                .turns
+                .get(1)
+                .filter(|_| matches!(item.kind, Kind::Summary | Kind::Overview))
+                .map(|last| format!("-{last}"))
+                .unwrap_or_default();
+            let speaker = if item.is_paraphrase && item.speaker != Speaker::Tool { NOTE } else { item.speaker.label() };
+            let _ = writeln!(
+                out,
+                "{bullet}{}{span} {speaker}{said_on}: {}",
+                item.turn(),
+                indent(&escape(&item.statement()))
+            );
         }
     }
     // Without this, work that followed the request would look as if it came before it, and be done again.
-    if let Some(turn) = request.filter(|&turn| items.iter().any(|item| item.turn() > turn)) {
+    if let Some(turn) = page.request.filter(|&turn| items.iter().any(|item| item.turn() > turn)) {
         let _ = writeln!(out, "The user's latest message, below, is turn {turn}.");
     }
     out + MEMORY_CLOSE
+}
+
+/// The day of a section that lies within one.
+fn section_date(label: &str) -> Option<Date> {
+    label.get(..10).filter(|_| !label.contains(" to "))?.parse().ok()
 }
 
 /// Whether these are the lines of a block that `render` wrote.
@@ -84,11 +147,11 @@ pub fn parse(lines: &str) -> Vec<(Kind, Speaker, &str, Option<Date>)> {
     for line in lines.lines() {
         if HEADINGS.contains(&line) {
             (title, date) = (line, None);
-        } else if line == UNDATED {
-            date = None;
+        } else if let Some(label) = line.strip_prefix("## ").or((line == UNDATED).then_some("")) {
+            date = section_date(label);
         } else if let Some(day) = line.strip_prefix("On ").and_then(|line| line.strip_suffix(':')?.parse().ok()) {
             date = Some(day);
-        } else if let Some((speaker, said_on, text)) = parse_line(line) {
+        } else if let Some((speaker, said_on, text)) = parse_line(line.strip_prefix("- ").unwrap_or(line)) {
             let kind = match title {
                 RULES if speaker == Speaker::User => Kind::Rule,
                 REQUEST if speaker == Speaker::User => Kind::Request,
@@ -102,8 +165,8 @@ pub fn parse(lines: &str) -> Vec<(Kind, Speaker, &str, Option<Date>)> {
 }
 
 fn parse_line(line: &str) -> Option<(Speaker, Option<Date>, &str)> {
-    let (turn, rest) = line.split_once(' ')?;
-    let (label, text) = rest.split_once(": ").filter(|_| turn.parse::<usize>().is_ok())?;
+    let (turns, rest) = line.split_once(' ')?;
+    let (label, text) = rest.split_once(": ").filter(|_| turns.split('-').all(|turn| turn.parse::<usize>().is_ok()))?;
     let (label, date) = label.split_once(" on ").map_or((label, None), |(label, date)| (label, date.parse().ok()));
     Some((Speaker::ALL.into_iter().find(|speaker| speaker.label() == label)?, date, text))
 }

@@ -58,3 +58,10 @@ pub fn fair_cap(mut sizes: Vec<usize>, mut room: usize) -> usize {
     }
     usize::MAX
 }
+
+/// The text if it fits, else an excerpt.
+pub fn within(text: &str, tokens: usize, counter: &Counter) -> String {
+    let fits = text.len() <= tokens * MOST_BYTES_PER_TOKEN && counter.text(text) <= tokens;
+    let excerpt = (!fits).then(|| bounds(text, tokens, counter)).and_then(|(head, tail)| render(text, head, tail));
+    excerpt.unwrap_or_else(|| text.to_owned())
+}

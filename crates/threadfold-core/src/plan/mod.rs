@@ -95,6 +95,20 @@ impl<'h, 'a> Plan<'h, 'a> {
         self.is_kept[self.exchanges.of_turn[turn]] = true;
     }
 
+    /// Keeps a turn's exchange too, if `room` has the tokens for it and for the gap that it makes.
+    pub fn hold(&mut self, turn: usize, room: &mut usize) -> bool {
+        let turns = &self.exchanges.turns[self.exchanges.of_turn[turn]];
+        let tokens = turns.iter().map(|&turn| self.costs[turn]).sum::<usize>() + self.bridge_tokens();
+        let may_stay = tokens <= *room
+            && Some(self.exchanges.of_turn[turn]) != self.folded_newest
+            && !turns.iter().any(|turn| self.exchanges.not_run.binary_search(turn).is_ok());
+        if may_stay {
+            *room -= tokens;
+            self.keep(turn);
+        }
+        may_stay
+    }
+
     fn cost(&self, mut filter: impl FnMut(usize) -> bool) -> usize {
         (0..self.history.len()).filter(|&turn| filter(turn)).map(|turn| self.costs[turn]).sum()
     }
@@ -198,7 +212,10 @@ impl<'h, 'a> Plan<'h, 'a> {
         let tokens = match (limits.keep, limits.keep_messages) {
             (Some(tokens), _) => tokens.saturating_sub(required),
             (None, Some(_)) => most,
-            (None, None) => (room / TAIL_DIVISOR).saturating_sub(required).max(free.saturating_sub(limits.memory)),
+            // What the memory cannot use goes to the recent turns, once recall has had its share.
+            (None, None) => {
+                (room / TAIL_DIVISOR).saturating_sub(required).max(free.saturating_sub(limits.memory + limits.recall))
+            }
         };
         self.extend(tokens.min(most), limits.keep_messages.unwrap_or(usize::MAX));
     }

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use crate::history::History;
 use crate::marks::{self, RECALL_CLOSE, RECALL_OPEN, escape, indent};
 use crate::rewrite::State;
-use crate::time;
 use crate::wire::Role;
 use index::Passage;
 use rank::Query;
@@ -84,7 +83,7 @@ fn render(history: &History, mut passages: Vec<Passage>) -> Recalled {
     let mut recalled = Recalled { text: format!("{RECALL_OPEN}{HEADING}"), turns: Vec::new() };
     for group in passages.chunk_by(|a, b| a.turn == b.turn && a.speaker == b.speaker) {
         let turn = group[0].turn as usize;
-        let date = time::date(history.message(turn)).map(|date| format!(" on {date}")).unwrap_or_default();
+        let date = history.date(turn).map(|date| format!(" on {date}")).unwrap_or_default();
         let texts: Vec<&str> = group.iter().map(|passage| passage.text(history)).collect();
         let _ = writeln!(
             recalled.text,

@@ -6,4 +6,4 @@ mod scan;
 
 pub use cues::Cues;
 pub use lexicon::{Lexicon, Term, Word};
-pub use scan::{Break, Shape, hash, search_terms, values};
+pub use scan::{Break, Shape, hash, scan, search_terms, values};

@@ -2,6 +2,7 @@
 
 mod case;
 mod derive;
+mod judge;
 mod probe;
 mod replay;
 mod score;
@@ -13,11 +14,14 @@ pub use score::{Finding, Score, Tally};
 
 use std::time::Instant;
 
+use crate::model::Summarizer;
 use crate::{Error, Result, Settings, Size};
 
 /// How cases are run.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Method {
+#[derive(Clone, Copy, Default)]
+pub struct Method<'m> {
+    /// A model to ask each probe's question.
+    pub judge: Option<&'m dyn Summarizer>,
     /// Replay the conversation turn by turn, as an application would.
     pub live: bool,
     /// End the history with each probe's question, which lets recall work.
@@ -38,6 +42,9 @@ pub fn run(case: &Case, contender: Contender, settings: &Settings, method: Metho
             Ok(replayed) => {
                 score.seconds += started.elapsed().as_secs_f64();
                 score.add_trial(&case.id, &request, probes, &replayed)?;
+                if let Some(model) = method.judge {
+                    judge::judge(model, &case.id, &replayed.request, probes, &mut score)?;
+                }
             }
             Err(error @ (Error::CannotFit { .. } | Error::Check(_))) => score.add_fault(&case.id, probes, &error),
             Err(error) => return Err(error),

@@ -52,6 +52,8 @@ pub struct Replayed {
     /// The latest fold's event.
     pub report: Option<Report>,
     pub folds: usize,
+    pub fallbacks: usize,
+    pub removed: usize,
     pub cost: f64,
     pub tokens_before: usize,
     pub tokens_after: usize,
@@ -66,7 +68,7 @@ pub fn replay(request: &str, contender: Contender, settings: &Settings, method: 
     let measures = method.live.then(Measures::default);
     let read = |request| History::read(request, settings, measures.as_ref());
     let whole = read(request)?;
-    let compactor = method.live.then(|| Compactor::new(settings.clone()));
+    let compactor = (contender == Contender::Threadfold).then(|| Compactor::new(settings.clone())).transpose()?;
     let mut replayed = Replayed { tokens_before: whole.usage().total(), ..Replayed::default() };
     let mut previous: Vec<String> = Vec::new();
     for turns in if method.live { whole.call_points() } else { vec![whole.len()] } {
@@ -76,11 +78,11 @@ pub fn replay(request: &str, contender: Contender, settings: &Settings, method: 
             (0..turns).collect()
         };
         let mut request = whole.with_messages(&turns.into_iter().map(|turn| whole.raw(turn)).collect::<Vec<_>>());
-        if contender == Contender::Threadfold {
-            let result = compactor
-                .as_ref()
-                .map_or_else(|| crate::compact(&request, settings), |compactor| compactor.prepare(&request))?;
+        if let Some(compactor) = &compactor {
+            let result = if method.live { compactor.prepare(&request) } else { compactor.compact(&request) }?;
             if let Some(report) = result.report.filter(|report| report.compression_id.is_some()) {
+                replayed.fallbacks += usize::from(report.fallback.is_some());
+                replayed.removed += report.summarizer_run.as_ref().map_or(0, |run| run.removed.len());
                 (replayed.folds, replayed.report) = (replayed.folds + 1, Some(report));
             }
             request = result.request.into_owned();

@@ -49,6 +49,12 @@ pub struct Score {
     pub tokens_before: usize,
     pub tokens_after: usize,
     pub folds: usize,
+    /// The folds in which a model summarizer failed.
+    pub fallbacks: usize,
+    /// What verification removed of a model's writing.
+    pub removed: usize,
+    /// The questions that a judge answered rightly.
+    pub judged: Tally,
     pub seconds: f64,
     pub cost: f64,
     pub findings: Vec<Finding>,
@@ -79,12 +85,15 @@ impl Score {
         self.tokens_before += other.tokens_before;
         self.tokens_after += other.tokens_after;
         self.folds += other.folds;
+        self.fallbacks += other.fallbacks;
+        self.removed += other.removed;
+        self.judged += other.judged;
         self.seconds += other.seconds;
         self.cost += other.cost;
         self.findings.extend(other.findings);
     }
 
-    fn find(&mut self, case: &str, problem: impl Into<String>, text: &str) {
+    pub(super) fn find(&mut self, case: &str, problem: impl Into<String>, text: &str) {
         self.findings.push(Finding { case: case.to_owned(), problem: problem.into(), text: text.to_owned() });
     }
 
@@ -140,6 +149,8 @@ impl Score {
         self.tokens_before += replayed.tokens_before;
         self.tokens_after += replayed.tokens_after;
         self.folds += replayed.folds;
+        self.fallbacks += replayed.fallbacks;
+        self.removed += replayed.removed;
         self.cost += replayed.cost;
         Ok(())
     }

@@ -62,7 +62,7 @@ fn memory_never_comes_between_a_server_call_and_its_result() {
 fn a_recall_stays_when_a_system_message_follows_its_question() {
     let mut transcript = Transcript::new(Format::Anthropic);
     transcript.exchange("The spare key to the boathouse is under the heron statue.", "Noted.").filler(50);
-    let compactor = Compactor::new(Settings { memory_tokens: Some(0.into()), ..transcript.settings(2000) });
+    let compactor = Compactor::new(Settings { memory_tokens: Some(0.into()), ..transcript.settings(2000) }).unwrap();
     compactor.prepare(&transcript.say("user", "Go on.").json()).unwrap();
     transcript
         .say("assistant", "Done.")

@@ -121,7 +121,7 @@ fn fixed_parts_over_the_budget_are_named_with_their_size() {
 #[test]
 fn fixed_parts_over_the_trigger_give_a_warning_and_not_a_fold_on_every_turn() {
     let mut transcript = Transcript::with_system(Format::Chat, &Words::new(3).prose(60));
-    let compactor = Compactor::new(Settings { trigger: Some(500.into()), ..transcript.settings(3000) });
+    let compactor = Compactor::new(Settings { trigger: Some(500.into()), ..transcript.settings(3000) }).unwrap();
     let mut folds = 0;
     for _ in 0..30 {
         let json = transcript.filler(1).clone().say("user", "Go on.").json();

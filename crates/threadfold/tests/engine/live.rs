@@ -38,7 +38,7 @@ fn play(seed: u64) -> Conversation {
     let opening = &generator.transcript;
     let tools = threadfold::count(&opening.json(), &opening.settings(0)).unwrap().usage.tools;
     let settings = generate::settings(opening, tools + rng.usize(600..4000), &mut rng);
-    let compactor = Compactor::new(settings.clone());
+    let compactor = Compactor::new(settings.clone()).unwrap();
     let mut requests = Vec::new();
     for step in 0..STEPS {
         let (history, label) = (generator.transcript.json(), format!("seed {seed} step {step}"));
@@ -143,7 +143,7 @@ fn a_fresh_compactor_with_the_saved_state_sends_the_same_bytes() {
         let mut saved = "null".to_owned();
         for request in &conversation.requests {
             let state: Option<State> = serde_json::from_str(&saved).unwrap();
-            let compactor = Compactor::new(conversation.settings.clone());
+            let compactor = Compactor::new(conversation.settings.clone()).unwrap();
             let result = compactor.prepare_from(&request.history, state.as_ref()).unwrap();
             assert_eq!(result.request, request.json, "{}", request.label);
             saved = serde_json::to_string(&result.state).unwrap();
@@ -154,7 +154,7 @@ fn a_fresh_compactor_with_the_saved_state_sends_the_same_bytes() {
 #[test]
 fn a_retried_request_is_sent_as_it_was() {
     for conversation in CONVERSATIONS.iter().step_by(2) {
-        let compactor = Compactor::new(conversation.settings.clone());
+        let compactor = Compactor::new(conversation.settings.clone()).unwrap();
         for request in &conversation.requests {
             let retry = compactor.prepare_from(&request.history, request.state.as_ref()).unwrap();
             assert_eq!(retry.request, request.json, "{}", request.label);
@@ -167,7 +167,7 @@ fn a_retried_request_is_sent_as_it_was() {
 fn with_the_state_lost_a_new_fold_sends_no_stale_signature() {
     for conversation in CONVERSATIONS.iter().filter(|conversation| conversation.format == Format::Anthropic) {
         for request in conversation.requests.iter().step_by(3) {
-            let result = Compactor::new(conversation.settings.clone()).prepare(&request.history).unwrap();
+            let result = Compactor::new(conversation.settings.clone()).unwrap().prepare(&request.history).unwrap();
             assert_eq!(oracle::faults(Format::Anthropic, &parse(&result.request)), [].into(), "{}", request.label);
         }
     }

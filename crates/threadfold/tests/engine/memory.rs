@@ -204,7 +204,7 @@ fn the_users_words_stay_in_their_language_beside_english_tool_output() {
 fn a_folded_turn_comes_back_in_its_own_words_when_the_user_asks() {
     let fact = "The spare key to the boathouse is under the heron statue";
     let mut transcript = Transcript::new(Format::Chat);
-    let compactor = Compactor::new(Settings { memory_tokens: Some(0.into()), ..transcript.settings(2000) });
+    let compactor = Compactor::new(Settings { memory_tokens: Some(0.into()), ..transcript.settings(2000) }).unwrap();
     let json = transcript.exchange(&format!("{fact}."), "Noted.").filler(50).say("user", "Go on.").json();
     let before = parse(&compactor.prepare(&json).unwrap().request);
     let json = transcript.say("assistant", "Done.").say("user", "Where is the spare key to the boathouse?").json();

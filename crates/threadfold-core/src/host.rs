@@ -1,0 +1,41 @@
+//! What the engine asks of its caller. The engine itself does no I/O.
+
+use crate::error::{Error, Result};
+use crate::summary::{Digest, Job};
+use crate::wire::Role;
+
+/// What became of a request for a model's summary.
+#[derive(Debug, Clone, Default)]
+pub struct Summarized {
+    /// The newest digest that the model has finished, perhaps of fewer turns than were asked for.
+    pub digest: Option<Digest>,
+    /// Why the model did not cover the turns.
+    pub fallback: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+pub trait Host {
+    /// The name of the model summarizer, if there is one.
+    fn summarizer(&self) -> Option<String> {
+        None
+    }
+
+    /// Runs the job that `job` makes, given the summarizer's window and the digest to go on from.
+    fn summarize(
+        &self,
+        _job: &dyn Fn(Option<usize>, Option<&Digest>) -> Result<Job>,
+        _previous: Option<&Digest>,
+    ) -> Result<Summarized> {
+        Ok(Summarized::default())
+    }
+
+    /// A topic, numbered from 0, for each text.
+    fn cluster(&self, _texts: &[String], _count: Option<usize>) -> Result<Vec<usize>> {
+        Err(Error::Settings("the topics strategy needs the \"topics\" feature".into()))
+    }
+
+    /// A message's importance from 0 to 1, in place of the built-in score.
+    fn importance(&self, _role: Role, _text: &str) -> Option<f32> {
+        None
+    }
+}

@@ -1,0 +1,136 @@
+//! What the engine gets from this crate: a model, embeddings and the caller's own functions.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use threadfold_core::summary::{Digest, Job};
+use threadfold_core::{Error, Fallback, Host, Result, Role, Settings, Summarized};
+
+use crate::model::{self, Connection, ModelError, Summarizer};
+use crate::runner::Runner;
+
+const DEFAULT_CONCURRENCY: usize = 4;
+/// How often a job is cut smaller for a server whose window turns out to be less than assumed.
+const MOST_RESIZES: usize = 3;
+
+pub type Scorer = dyn Fn(Role, &str) -> f32 + Send + Sync;
+
+#[derive(Default)]
+pub struct Services {
+    pub runner: Option<Arc<Runner>>,
+    pub scorer: Option<Box<Scorer>>,
+    #[cfg(feature = "topics")]
+    embedder: std::sync::OnceLock<threadfold_topics::Embedder>,
+}
+
+/// Connects to the model that the settings name, if they name one.
+pub fn connect(spec: &str, settings: &Settings) -> Result<Arc<dyn Summarizer>> {
+    let connection = Connection {
+        url: settings.summarizer_url.clone(),
+        timeout: settings.summarizer_timeout.map(Duration::from_secs_f64),
+        window: stated_window(settings),
+        ..Connection::default()
+    };
+    model::connect(spec, &connection).map_err(|error| Error::Settings(error.to_string()))
+}
+
+fn stated_window(settings: &Settings) -> Option<usize> {
+    match settings.summarizer_window {
+        Some(crate::Size::Tokens(tokens)) => Some(tokens),
+        _ => None,
+    }
+}
+
+impl Services {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let mut services = Self::default();
+        if let Some(spec) = settings.summarizer.as_deref().filter(|&spec| spec != "builtin") {
+            services.use_summarizer(connect(spec, settings)?, settings);
+        }
+        Ok(services)
+    }
+
+    pub fn use_summarizer(&mut self, summarizer: Arc<dyn Summarizer>, settings: &Settings) {
+        // Ollama queues what it cannot run at once, and the wait would count against the timeout.
+        let default = if summarizer.name().starts_with("ollama") { 1 } else { DEFAULT_CONCURRENCY };
+        self.runner = Some(Arc::new(Runner::new(summarizer, settings.summarizer_concurrency.unwrap_or(default))));
+    }
+}
+
+/// The services as one call uses them.
+pub struct Call<'c> {
+    pub services: &'c Services,
+    pub settings: &'c Settings,
+    pub is_live: bool,
+}
+
+impl Call<'_> {
+    fn digest(
+        &self,
+        runner: &Runner,
+        job: &dyn Fn(Option<usize>) -> Result<Job>,
+    ) -> Result<std::result::Result<Digest, ModelError>> {
+        if let Some(error) = runner.pause() {
+            return Ok(Err(error));
+        }
+        let window = || runner.learned_window().or(stated_window(self.settings)).or(runner.summarizer.window());
+        let mut digest = runner.run(&job(window())?);
+        for _ in 0..MOST_RESIZES {
+            let Some(Ok(smaller)) = matches!(digest, Err(ModelError::TooLong(_))).then(|| job(window())) else { break };
+            digest = runner.run(&smaller);
+        }
+        Ok(digest)
+    }
+
+    fn fall_back(&self, error: &ModelError, previous: Option<&Digest>) -> Result<Summarized> {
+        // A live conversation goes on whatever is wrong; a single run has someone at hand to put it right.
+        let is_misconfigured = matches!(error, ModelError::Misconfigured(_));
+        if self.settings.fallback == Some(Fallback::Error) || (is_misconfigured && !self.is_live) {
+            return Err(Error::Summarizer(error.to_string()));
+        }
+        let warning = format!(
+            "the summarizer {}, so the fallback served: {error}",
+            if is_misconfigured { "is misconfigured" } else { "failed" }
+        );
+        log::log!(if is_misconfigured { log::Level::Error } else { log::Level::Warn }, "{warning}");
+        let digest = previous.cloned().map(Digest::without_run);
+        Ok(Summarized { digest, fallback: Some(error.to_string()), warnings: vec![warning] })
+    }
+}
+
+impl Host for Call<'_> {
+    fn summarizer(&self) -> Option<String> {
+        self.services.runner.as_ref().map(|runner| runner.summarizer.name())
+    }
+
+    fn summarize(
+        &self,
+        job: &dyn Fn(Option<usize>, Option<&Digest>) -> Result<Job>,
+        previous: Option<&Digest>,
+    ) -> Result<Summarized> {
+        let Some(runner) = &self.services.runner else { return Ok(Summarized::default()) };
+        match self.digest(runner, &|window| job(window, previous))? {
+            Ok(digest) => Ok(Summarized { digest: Some(digest), ..Summarized::default() }),
+            Err(error) => self.fall_back(&error, previous),
+        }
+    }
+
+    #[cfg(feature = "topics")]
+    fn cluster(&self, texts: &[String], count: Option<usize>) -> Result<Vec<usize>> {
+        use threadfold_topics::{DEFAULT_MODEL, Embedder};
+        let failed = |error: threadfold_topics::Error| Error::Settings(error.to_string());
+        let embedder = match self.services.embedder.get() {
+            Some(embedder) => embedder,
+            None => {
+                let loaded = Embedder::load(self.settings.embedding_model.as_deref().unwrap_or(DEFAULT_MODEL))
+                    .map_err(failed)?;
+                self.services.embedder.get_or_init(|| loaded)
+            }
+        };
+        Ok(threadfold_topics::cluster(&embedder.embed(texts).map_err(failed)?, count))
+    }
+
+    fn importance(&self, role: Role, text: &str) -> Option<f32> {
+        self.services.scorer.as_ref().map(|scorer| scorer(role, text))
+    }
+}
