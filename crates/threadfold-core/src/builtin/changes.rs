@@ -38,13 +38,15 @@ const ENOUGH_EVIDENCE: usize = 7;
 /// A word used more often than this names no single thing.
 const MOST_USES_OF_A_LABEL: u32 = 9;
 const MOST_WORDS: usize = 90;
+/// People change a value in a short sentence.
+const MOST_TERSE_WORDS: usize = 26;
 
 pub fn find(reading: &mut Reading) {
     let mut earlier: HashMap<Class, Vec<Mention>> = HashMap::default();
     let mut last_close = None;
     for index in 0..reading.sentences.len() {
         let sentence = &reading.sentences[index];
-        let is_essay = sentence.speaker != Speaker::User && sentence.text_words.len() > 150;
+        let is_essay = sentence.text_words.len() > 150 && !sentence.has(Cues::CORRECTION);
         if sentence.is_quoted || sentence.words.len() > MOST_WORDS || is_essay {
             continue;
         }
@@ -55,10 +57,10 @@ pub fn find(reading: &mut Reading) {
             last_close = Some(index);
         }
         if sentence.is_said_by(Speaker::User) {
-            let is_cued = is_cued(reading, index);
+            let cue = cue(reading, index);
             for (class, mention) in &mentions {
                 let known = earlier.get(class).map_or(&[][..], |known| &known[known.len().saturating_sub(LOOK_BACK)..]);
-                if let Some(old) = replaced_by(reading, *class, mention, &mentions, known, is_cued, last_close) {
+                if let Some(old) = replaced_by(reading, *class, mention, &mentions, known, cue, last_close) {
                     replace(reading, known, old, index);
                 }
             }
@@ -77,12 +79,42 @@ pub fn find(reading: &mut Reading) {
     }
 }
 
-/// Whether the sentence, or one just before it in its turn, says that something changes.
-fn is_cued(reading: &Reading, index: usize) -> bool {
+/// How plainly a sentence, or one just before it in its turn, says that something changes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cue {
+    None,
+    Hint,
+    Plain,
+}
+
+fn cue(reading: &Reading, index: usize) -> Cue {
     let turn = reading.sentences[index].turn;
-    reading.sentences[index.saturating_sub(2)..=index]
-        .iter()
-        .any(|sentence| sentence.turn == turn && sentence.has(Cues::CORRECTION | Cues::RETHINK | Cues::CANCEL))
+    let nearby = || reading.sentences[index.saturating_sub(2)..=index].iter().filter(|sentence| sentence.turn == turn);
+    // In the middle of a long story, "actually" is only filler.
+    let hints =
+        |sentence: &Sentence| sentence.has(Cues::RETHINK | Cues::CANCEL) && sentence.words.len() <= MOST_TERSE_WORDS;
+    match nearby().any(|sentence| sentence.has(Cues::CORRECTION)) {
+        true => Cue::Plain,
+        false if nearby().any(hints) => Cue::Hint,
+        false => Cue::None,
+    }
+}
+
+/// Whether two sentences are about different things, or tell of two separate events.
+fn are_apart(reading: &Reading, a: &Sentence, b: &Sentence) -> bool {
+    let names = |sentence: &Sentence| {
+        let names = reading
+            .words(sentence)
+            .iter()
+            .filter(|word| word.is_name && !word.is_value() && word.quarters <= 12 && word.range().len() > 3);
+        names.map(|word| word.term).collect::<Vec<_>>()
+    };
+    let is_story = |sentence: &Sentence| {
+        sentence.cues.contains(Cues::EVENT | Cues::PERSONAL) && sentence.words.len() > MOST_TERSE_WORDS / 2
+    };
+    let (first, second) = (names(a), names(b));
+    let differ = first.len() > 1 && second.len() > 1 && !first.iter().any(|name| second.contains(name));
+    (differ && a.has(Cues::PERSONAL)) || (is_story(a) && is_story(b))
 }
 
 fn mentions(reading: &Reading, index: usize) -> Vec<(Class, Mention)> {
@@ -147,19 +179,25 @@ fn replaced_by(
     new: &Mention,
     beside: &[(Class, Mention)],
     known: &[Mention],
-    is_cued: bool,
+    cue: Cue,
     last_close: Option<usize>,
 ) -> Option<Mention> {
     let sentence = &reading.sentences[new.sentence];
+    let is_cued = cue > Cue::None;
     let current = || {
         known.iter().rev().filter(|old| {
-            !reading.replaced.contains_key(&old.word) && reading.sentences[old.sentence].turn < sentence.turn
+            !reading.replaced.contains_key(&old.word)
+                && (reading.sentences[old.sentence].turn < sentence.turn || cue == Cue::Plain)
         })
     };
     if new.is_denied {
         let has_successor = beside.iter().any(|(other, mention)| *other == class && !mention.is_denied);
         return current()
-            .find(|old| old.term == new.term && (is_cued || has_successor) && !sentence.is_question)
+            .find(|old| {
+                old.term == new.term
+                    && (cue == Cue::Plain || (has_successor && (is_cued || class != Class::Name)))
+                    && !sentence.is_question
+            })
             .copied();
     }
     if class == Class::Name
@@ -174,6 +212,8 @@ fn replaced_by(
             && !reading.lexicon.terms[term as usize].shape.is_value()
     };
     let spelling = |mention: &Mention| reading.spelling(&reading.sentences[mention.sentence], mention.word);
+    let is_rare_unit =
+        new.unit.is_some_and(|unit| unit as u32 == 0 && reading.lexicon.terms[(unit >> 32) as usize].uses <= 4);
     let evidence = |old: &Mention| {
         let earlier = &reading.sentences[old.sentence];
         let around = old.word.saturating_sub(8).max(earlier.words.start)..(old.word + 5).min(earlier.words.end);
@@ -197,35 +237,32 @@ fn replaced_by(
         };
         // Once a thing is booked under its own id, or a new matter is opened, a new value belongs to a new thing.
         let is_settled = last_close.is_some_and(|last_close| last_close > old.sentence) && class != Class::Code;
-        let is_near = sentence.turn - earlier.turn <= REACH_TURNS;
+        let is_near = sentence.turn - earlier.turn
+            <= if sentence.words.len() <= MOST_TERSE_WORDS { REACH_TURNS } else { REACH_TURNS / 5 };
+        if cue != Cue::Plain && are_apart(reading, earlier, sentence) {
+            return 0;
+        }
         let signs = [
-            (is_cued, 3),
+            (is_cued, if cue == Cue::Plain { 4 } else { 3 }),
             (labels > 0, 3),
             (
                 same_unit
                     && (is_cued || new.unit.is_some_and(|unit| unit as u32 != 0 || is_label((unit >> 32) as u32))),
                 2,
             ),
-            (same_unit && is_suffixed(new), 2),
+            (same_unit && (is_suffixed(new) || is_rare_unit), 2),
             (matches!(class, Class::Clock | Class::Day | Class::Weekday | Class::Code), 1),
             (class == Class::Quantity && same_form && spelling(new).len() >= 4, 2),
             // What was corrected once is often corrected again.
-            (earlier.kind == Kind::Correction, 2),
+            (earlier.kind == Kind::Correction && self::cue(reading, old.sentence) > Cue::None, 2),
             (earlier.speaker == Speaker::User, 1),
             (is_near, 1),
             (!is_settled, 2),
         ];
         let score: usize = signs.iter().filter(|sign| sign.0).map(|sign| sign.1).sum();
-        if is_comparable
-            && score >= ENOUGH_EVIDENCE
-            && (is_cued || earlier.speaker == Speaker::User)
-            && (is_near || labels > 0)
-            && (!is_settled || (is_cued && is_near) || (labels > 0 && earlier.kind == Kind::Correction))
-        {
-            score
-        } else {
-            0
-        }
+        let is_in_reach = if is_settled { is_near && is_cued } else { is_near || (cue == Cue::Plain && labels > 0) };
+        let is_users_to_change = is_cued || (earlier.speaker == Speaker::User && class != Class::Path);
+        if is_comparable && is_in_reach && is_users_to_change && score >= ENOUGH_EVIDENCE { score } else { 0 }
     };
     // Of equals, the latest.
     current()

@@ -165,7 +165,21 @@ fn phrases(words: &[Word], source: &str, lexicon: &Lexicon) -> Vec<Range<usize>>
                     && !words
                         .get(index + 2)
                         .is_some_and(|pair| (0.01..1.0).contains(&lexicon.terms[pair.term as usize].rarity)));
-            if word.has(Cues::LINK) && previous.is_content() && !previous.has(Cues::LINK) && !is_inside && !is_bracketed
+            // A phrase after a verb completes it; one after a noun only adds to it.
+            let before_run = words[..index].iter().rev().take(4).find(|word| !word.is_content() || word.is_value());
+            let follows_noun = previous.is_name
+                || word.shape == Shape::Ideograph
+                || before_run.is_some_and(|word| {
+                    word.is_value() && word.shape != Shape::Code
+                        || word.range() == previous.range()
+                        || word.has(Cues::LIGHT | Cues::POSSESSIVE | Cues::LINK)
+                });
+            if follows_noun
+                && word.has(Cues::LINK)
+                && previous.is_content()
+                && !previous.has(Cues::LINK)
+                && !is_inside
+                && !is_bracketed
             {
                 phrases.push(start..index);
                 (start, has_content) = (index, false);
@@ -213,6 +227,8 @@ fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weigh
     } else {
         weight
     };
-    let quoting = if sentence.is_quoted { 0.4 } else { 1.0 };
+    // With no word that a language file knows, it is data or another language, and all its words only look rare.
+    let is_foreign = sentence.cues.is_empty() && sentence.words.len() >= 4;
+    let quoting = if sentence.is_quoted || is_foreign { 0.4 } else { 1.0 };
     weight.times(mood * quoting * (full_words / sentence.text_words.len() as f32).min(1.0).powf(decay))
 }

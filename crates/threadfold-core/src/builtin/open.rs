@@ -128,16 +128,16 @@ impl Tracker<'_, '_> {
             let promise = self.sentence(item.sentence);
             let is_due = promise.speaker == Speaker::Agent
                 && promise.carried.is_none()
-                && turn <= promise.turn + 2
+                && turn <= promise.turn + if promise.has(Cues::SOON) { 6 } else { 2 }
                 && !promise.has(Cues::DEFERRAL);
             let is_taken_up = is_due && !promise.has(Cues::LATER) && (promise.has(Cues::SOON) || !calls.is_empty());
             is_taken_up
                 || evidence.iter().any(|(terms, is_done)| {
                     let (common, share) = (shared(&item.topic, terms).count(), self.coverage(&item.topic, terms));
                     if *is_done {
-                        share >= 0.45 || (common >= 2 && share >= 0.25)
+                        share >= 0.5 || (common >= 2 && share >= 0.25)
                     } else {
-                        share >= 0.6 || (common >= 2 && share >= 0.4)
+                        share >= 0.7 || (common >= 2 && share >= 0.45)
                     }
                 })
         };
@@ -198,7 +198,17 @@ impl Tracker<'_, '_> {
             let promised = self.reading.topic_of(
                 &words[words.iter().position(|word| word.has(Cues::PROMISE | Cues::DEFERRAL)).unwrap_or(0)..],
             );
-            let topic = if promised.len() > 2 { promised } else { self.topic(index) };
+            let topic = if promised.len() > 2
+                && !words
+                    .iter()
+                    .skip_while(|word| !word.has(Cues::PROMISE))
+                    .take(4)
+                    .any(|word| word.has(Cues::INDEFINITE | Cues::DEPENDENT) && !word.has(Cues::LIGHT))
+            {
+                promised
+            } else {
+                self.topic(index)
+            };
             let overlap = |&question: &usize| shared(&self.topic(question), &topic).count();
             let is_about = |question: &usize| {
                 sentence.has(Cues::DEFERRAL)
@@ -233,14 +243,10 @@ impl Tracker<'_, '_> {
             && !self.reading.agent_is_person
             && self.coverage(&topic, &rest) < 0.15
             && asks_again;
-        let opens_with_answer = reply.clone().any(|index| {
-            self.reading.words(self.sentence(index)).first().is_some_and(|word| {
-                word.has(Cues::ANSWER)
-                    && (index > reply.start || shared(&rest, &answer).count() == 0)
-                    && word.shape == Shape::Plain
-                    && !word.has(Cues::LIGHT | Cues::DEPENDENT)
-            })
-        });
+        // A plain "yes," or "no," answers something, and there is no telling what unless it repeats the other question.
+        let is_yes_or_no = |index: usize| matches!(self.reading.words(self.sentence(index)), [word, rest @ ..] if word.has(Cues::ANSWER) && rest.first().is_none_or(|next| next.before > Break::None));
+        let opens_with_answer =
+            reply.clone().any(|index| is_yes_or_no(index) && shared(&rest, &self.topic(index)).count() == 0);
         if is_apart
             && !opens_with_answer
             && self.coverage(&topic, &answer) < 0.15
@@ -272,16 +278,24 @@ impl Tracker<'_, '_> {
     /// Applies a user's "never mind" to the request that it names, or else to the latest one.
     fn cancel(&mut self, index: usize) {
         let (turn, words) = (self.sentence(index).turn, self.reading.words(self.sentence(index)));
-        let clause = words
-            .chunk_by(|_, next| next.before == Break::None)
-            .find(|clause| clause.iter().any(|word| word.has(Cues::CANCEL)));
-        let named = self.reading.topic_of(clause.unwrap_or(words));
+        // "As for the table, forget it" names its object in the clause before.
+        let clauses: Vec<&[Word]> = words.chunk_by(|_, next| next.before == Break::None).collect();
+        let cancelling =
+            clauses.iter().position(|clause| clause.iter().any(|word| word.has(Cues::CANCEL))).unwrap_or(0);
+        let mut topics =
+            clauses[cancelling.saturating_sub(1)..=cancelling].iter().rev().map(|clause| self.reading.topic_of(clause));
+        let named = topics.find(|topic| !topic.is_empty()).unwrap_or_default();
         let said_at = |item: &Pending| self.sentence(item.sentence).turn;
         let is_named = |item: &&Pending| item.sentence < index && self.coverage(&named, &item.topic) >= 0.4;
         let is_latest = |item: &&Pending| {
             named.len() <= 1 && turn - said_at(item) <= CANCEL_REACH && self.sentence(item.sentence).has(Cues::REQUEST)
         };
-        let request = self.requests.iter().rfind(is_named).or_else(|| self.requests.iter().rfind(is_latest));
+        let request =
+            self.requests.iter().rfind(is_named).or_else(|| self.requests.iter().rfind(is_latest)).or_else(|| {
+                self.requests.last().filter(|last| {
+                    named.len() <= 1 && said_at(last) == turn && self.sentence(last.sentence).is_question
+                })
+            });
         let is_cancelled = |item: &&Pending| match request {
             _ if is_named(item) => true,
             Some(request) => {

@@ -125,5 +125,11 @@ pub fn balanced(text: &str) -> String {
         }
     }
     open.into_iter().for_each(|(index, _)| chars[index] = None);
-    chars.into_iter().flatten().collect()
+    let is_letter = |index: Option<usize>| {
+        index.and_then(|index| *chars.get(index)?).is_some_and(|c| c.is_ascii_alphanumeric() || c == '.')
+    };
+    let kept = |(index, c): (usize, &Option<char>)| {
+        c.or((is_letter(index.checked_sub(1)) && is_letter(Some(index + 1))).then_some(' '))
+    };
+    chars.iter().enumerate().filter_map(kept).collect()
 }

@@ -203,7 +203,8 @@ impl Lexicon {
                 };
                 node = child;
                 if !phrases.nodes[node as usize].cues[language].is_empty() {
-                    (cues, end) = (phrases.nodes[node as usize].cues[language], start + offset + 2);
+                    (cues, end) =
+                        (phrases.nodes[node as usize].cues[language] | (cues & Cues::LATER), start + offset + 2);
                 }
             }
             self.words[start..end].iter_mut().for_each(|word| word.cues |= cues);

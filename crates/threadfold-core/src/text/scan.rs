@@ -198,7 +198,7 @@ impl Shape {
             _ if number.contains(char::is_alphabetic) || (unit.len() > 4 && !unit.starts_with('-')) => Self::Code,
             _ if unit.eq_ignore_ascii_case("am") || unit.eq_ignore_ascii_case("pm") => Self::Clock,
             _ if number.split_once(':').is_some_and(|(_, minutes)| minutes.len() >= 2) => Self::Clock,
-            _ if digits >= 6 && !number.contains(',') => Self::Code,
+            _ if digits >= 6 && !number.contains(',') && number.matches('.').count() != 1 => Self::Code,
             _ => Self::Number,
         }
     }
