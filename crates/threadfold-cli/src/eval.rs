@@ -191,9 +191,7 @@ fn contenders(args: &Args) -> Vec<(String, Contender, Settings)> {
             Settings { strategy: Some(strategy), summarizer: Some(summarizer.clone()), ..args.settings.clone() };
         let name = format!("{}, {summarizer}", strategy.name());
         rows.push((name.clone(), Contender::Threadfold, settings.clone()));
-        rows.extend(
-            args.live.then(|| (format!("{name}, one shot to that size"), Contender::OneShotToLiveSize, settings)),
-        );
+        rows.extend(args.live.then(|| (format!("{name}, folded once"), Contender::OneFold, settings)));
     }
     rows
 }

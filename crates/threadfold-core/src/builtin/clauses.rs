@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::note::{Notebook, Weight, Wording};
 use super::reading::Sentence;
-use super::{trim, tune};
+use super::trim;
 use crate::memory::{Kind, Speaker};
 use crate::text::{Break, Cues, Lexicon, Shape, Word};
 
@@ -12,6 +12,11 @@ use crate::text::{Break, Cues, Lexicon, Shape, Word};
 const MOST_CLAUSE_WORDS: usize = 48;
 /// In a text longer than this, only the sentences with something exact in them could ever be chosen.
 const ESSAY_WORDS: usize = 150;
+const ADVICE_WEIGHT: f32 = 0.6;
+/// What each further item of a list counts for.
+const NEXT_IN_LIST: f32 = 0.7;
+/// About the length of a name.
+const NAME_IDEOGRAPHS: f32 = 7.0;
 
 fn cues_of(words: &[Word]) -> Cues {
     words.iter().fold(Cues::empty(), |cues, word| cues | word.cues)
@@ -31,7 +36,7 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
             [sentence.words.start.saturating_sub(1).max(sentence.text_words.start)..=sentence.words.start]
             .iter()
             .any(|word| word.before == Break::Line);
-    let emphasis = emphasis * if is_listed { tune("listed", 0.6) } else { 1.0 };
+    let emphasis = emphasis * if is_listed { ADVICE_WEIGHT } else { 1.0 };
     let is_person =
         sentence.speaker == Speaker::User || (sentence.speaker == Speaker::Agent && book.reading.agent_is_person);
     book.start_run();
@@ -63,7 +68,7 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
         let needs = head.filter(|_| leans);
         listed = if is_list_item { listed + 1 } else { 0 };
         let cues = if needs.is_some() { cues | governing } else { cues };
-        let weight = weight(sentence, is_person, asks, cues).times(emphasis * tune("list", 0.7).powi(listed.min(3)));
+        let weight = weight(sentence, is_person, asks, cues).times(emphasis * NEXT_IN_LIST.powi(listed.min(3)));
         // People's accounts of themselves keep their small words.
         let is_story = cues.contains(Cues::POSSESSIVE)
             || (is_person && sentence.has(Cues::PERSONAL) && !cues.intersects(Cues::TENTATIVE | Cues::REQUEST));
@@ -76,7 +81,7 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
             || sentence.is_quoted
             || sentence.speaker == Speaker::Tool;
         let phrases = if is_whole {
-            vec![0..kept.len()]
+            std::iter::once(0..kept.len()).collect()
         } else {
             phrases(kept, &book.reading.sources[sentence.source], &book.reading.lexicon)
         };
@@ -89,7 +94,7 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
                 .filter(|word| word.shape == Shape::Ideograph && word.is_content())
                 .count();
             // A long run of ideographs is still one name or one address.
-            let weight = weight.times((tune("ideon", 7.0) / ideographs as f32).min(1.0).powf(tune("ideop", 0.35)));
+            let weight = weight.times((NAME_IDEOGRAPHS / ideographs as f32).min(1.0).powf(0.35));
             let index = book.add(line, sentence.source, words, wording, weight);
             // Without spaces there is no telling which phrase a later one belongs to, so only the end can be cut.
             let governor = if ideographs > 0 || follows_ideographs { index.saturating_sub(1) } else { first };
@@ -195,38 +200,31 @@ fn phrases(words: &[Word], source: &str, lexicon: &Lexicon) -> Vec<Range<usize>>
 fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weight {
     // A text is worth its length up to a point; past that, each further word is worth less.
     let (weight, full_words, decay) = match sentence.speaker {
-        _ if is_person => (Weight::even(1.0), tune("ulen", 120.0), tune("udecay", 0.8)),
+        _ if is_person => (Weight::even(1.0), 120.0, 1.15),
         Speaker::Tool => (Weight { exact: 0.7, plain: 0.4 }, 60.0, 0.8),
-        _ => {
-            (Weight { exact: tune("agent", 0.9), plain: tune("aplain", 0.5) }, tune("alen", 80.0), tune("adecay", 1.4))
-        }
+        _ => (Weight { exact: 0.9, plain: 0.5 }, 80.0, 1.4),
     };
-    let mood = match () {
-        () if asks && is_person && cues.contains(Cues::REQUEST) => tune("ureq", 0.7),
-        () if asks && is_person => tune("uq", 0.35),
-        () if asks => tune("aq", 0.7),
-        () if cues.contains(Cues::TRAIT) && is_person => tune("trait", 2.0),
-        () if cues.contains(Cues::NEGATION) && is_person && sentence.text_words.len() <= 60 => tune("neg", 1.5),
-        () if sentence.kind == Kind::Decision => tune("decision", 2.5),
-        () if is_person && cues.contains(Cues::ADDRESS) && !cues.intersects(Cues::PERSONAL | Cues::REQUEST) => {
-            tune("you", 0.85)
-        }
-        () if cues.contains(Cues::TENTATIVE) => tune("tent", 0.55),
-        () if cues.contains(Cues::REQUEST) => tune("req", 0.9),
+    let mood: f32 = match () {
+        () if asks && is_person && cues.contains(Cues::REQUEST) => 0.7,
+        () if asks && is_person => 0.35,
+        () if asks => 0.7,
+        () if cues.contains(Cues::TRAIT) && is_person => 2.0,
+        () if cues.contains(Cues::NEGATION) && is_person && sentence.text_words.len() <= 60 => 1.5,
+        () if sentence.kind == Kind::Decision => 2.5,
+        () if is_person && cues.contains(Cues::ADDRESS) && !cues.intersects(Cues::PERSONAL | Cues::REQUEST) => 0.85,
+        () if cues.contains(Cues::TENTATIVE) => 0.55,
+        () if cues.contains(Cues::REQUEST) => 0.9,
         () if cues.contains(Cues::FAILURE) && sentence.speaker == Speaker::Tool => 1.6,
-        () if cues.contains(Cues::DONE) && sentence.speaker == Speaker::Agent => tune("done", 2.0),
-        () if is_person && cues.contains(Cues::EVENT) && sentence.has(Cues::PERSONAL) => tune("event", 2.0),
-        () if is_person && cues.contains(Cues::POSSESSIVE) => tune("poss", 1.5),
-        () if cues.contains(Cues::PERSONAL) && is_person => tune("pers", 1.3),
-        () if is_person && sentence.text_words.len() > 60 => tune("imp", 0.7),
+        () if cues.contains(Cues::DONE) && sentence.speaker == Speaker::Agent => 2.0,
+        () if is_person && cues.contains(Cues::EVENT) && sentence.has(Cues::PERSONAL) => 1.5,
+        () if is_person && cues.contains(Cues::POSSESSIVE) => 1.5,
+        () if cues.contains(Cues::PERSONAL) && is_person => 1.3,
+        () if is_person && sentence.text_words.len() > 60 => 0.5,
         () => 1.0,
     };
     // The values in a question or a wish are as real as any.
-    let weight = if is_person && mood < 1.0 {
-        Weight { exact: weight.exact * mood.powf(-tune("valq", 0.5)), ..weight }
-    } else {
-        weight
-    };
+    let weight =
+        if is_person && mood < 1.0 { Weight { exact: weight.exact / mood.sqrt(), ..weight } } else { weight };
     // With no word that a language file knows, it is data or another language, and all its words only look rare.
     let is_foreign = sentence.cues.is_empty() && sentence.words.len() >= 4;
     let quoting = if sentence.is_quoted || is_foreign { 0.4 } else { 1.0 };

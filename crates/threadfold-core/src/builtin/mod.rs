@@ -32,18 +32,6 @@ use note::Notebook;
 use reading::Reading;
 use select::Selection;
 
-pub fn tune(name: &str, default: f32) -> f32 {
-    static T: std::sync::LazyLock<foldhash::HashMap<String, f32>> = std::sync::LazyLock::new(|| {
-        std::env::var("TUNE")
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(|p| p.split_once('='))
-            .map(|(k, v)| (k.to_owned(), v.parse().unwrap()))
-            .collect()
-    });
-    T.get(name).copied().unwrap_or(default)
-}
-
 /// Everything that the memory of one history could hold.
 pub struct Notes<'h> {
     book: Notebook<'h>,

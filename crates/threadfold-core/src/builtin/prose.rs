@@ -2,14 +2,21 @@
 
 use std::ops::Range;
 
+use super::clauses;
 use super::note::{Notebook, Weight, Wording};
 use super::reading::{Reading, Sentence, shared};
-use super::{clauses, tune};
 use crate::memory::{Kind, Speaker};
 use crate::text::{Break, Cues, Shape};
 
 /// The turns that lead up to a finished action hold its details.
 const LEAD_UP_TURNS: usize = 5;
+/// What a sentence's place multiplies its worth by: in a turn that reports a result, the request for it, the turns
+/// before it, an answer to the agent's question, and a choice among options.
+const RESULT: f32 = 2.6;
+const REQUEST: f32 = 2.0;
+const LEAD_UP: f32 = 1.4;
+const ANSWER: f32 = 1.4;
+const CHOICE: f32 = 1.5;
 
 pub fn add_spoken(book: &mut Notebook) {
     let emphases = emphases(&book.reading);
@@ -49,9 +56,9 @@ fn emphases(reading: &Reading) -> Vec<f32> {
             && sentence.has(Cues::REQUEST | Cues::TENTATIVE)
             && sentence.has(Cues::INDEFINITE);
         match next_result.saturating_sub(sentence.turn) {
-            ..=12 if is_request && std::mem::take(&mut lacks_request) => *emphasis = tune("wish", 2.0),
-            0 => *emphasis = tune("result", 2.6),
-            1..=LEAD_UP_TURNS => *emphasis = tune("leadup", 1.4),
+            ..=12 if is_request && std::mem::take(&mut lacks_request) => *emphasis = REQUEST,
+            0 => *emphasis = RESULT,
+            1..=LEAD_UP_TURNS => *emphasis = LEAD_UP,
             _ => {}
         }
     }
@@ -64,11 +71,11 @@ fn emphases(reading: &Reading) -> Vec<f32> {
         {
             continue;
         }
-        if before.is_question || before.has(Cues::REQUEST) {
-            *emphasis *= if sentence.speaker == Speaker::User { tune("uans", 1.4) } else { tune("aans", 1.0) };
+        if sentence.speaker == Speaker::User && (before.is_question || before.has(Cues::REQUEST)) {
+            *emphasis *= ANSWER;
         }
         if sentence.speaker == Speaker::User && picks_an_option(reading, before, sentence) {
-            *emphasis *= tune("choice", 1.5);
+            *emphasis *= CHOICE;
         }
     }
     emphases

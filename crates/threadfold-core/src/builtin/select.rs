@@ -4,7 +4,6 @@ use std::collections::BinaryHeap;
 
 use super::Layout;
 use super::note::Notebook;
-use super::tune;
 use super::worth::Worth;
 use crate::memory::Kind;
 
@@ -17,6 +16,18 @@ const DAY_TOKENS: f32 = 9.0;
 const PROTECTED_SHARE: f32 = 0.7;
 /// A word that was noted within this many turns is no news; one noted further away is, in part.
 const NEAR_TURNS: usize = 10;
+/// Below this, a note is padding.
+const LEAST_DENSITY: f32 = 0.06;
+/// What a term is still worth when it is in sight nearby, and when it is only in sight far away.
+const NEAR_NOVELTY: f32 = 0.03;
+const FAR_NOVELTY: f32 = 0.5;
+/// What a note's lesser terms count for.
+const LESSER_TERMS: f32 = 0.6;
+/// The share of its worth that the oldest tool note loses, and the oldest spoken one.
+const TOOL_AGEING: f32 = 0.35;
+const SPEECH_AGEING: f32 = 0.1;
+/// Added to each cost, so that a scrap does not beat a statement.
+const FRAGMENT_TOKENS: f32 = 1.5;
 
 pub struct Selection<'b, 'h> {
     book: &'b Notebook<'h>,
@@ -68,7 +79,7 @@ impl<'b, 'h> Selection<'b, 'h> {
             .filter(|&note| section(note).is_some())
             .map(|note| (selection.density(note), note))
             .collect();
-        others.retain(|&(density, _)| density >= tune("least", 0.06));
+        others.retain(|&(density, _)| density >= LEAST_DENSITY);
         // No day or topic goes without a line.
         let mut best: Vec<Option<(f32, usize)>> = vec![None; layout.groups.labels.len()];
         for &(density, note) in &others {
@@ -121,18 +132,13 @@ impl<'b, 'h> Selection<'b, 'h> {
         let weight = self.book.notes[note].weight;
         let news = |&term: &u32| {
             let shown = &self.shown[term as usize];
-            let is_near = || {
-                shown
-                    .turns
-                    .iter()
-                    .take(shown.count as usize)
-                    .any(|&at| turn.abs_diff(at as usize) <= tune("near", NEAR_TURNS as f32) as usize)
-            };
+            let is_near =
+                || shown.turns.iter().take(shown.count as usize).any(|&at| turn.abs_diff(at as usize) <= NEAR_TURNS);
             let worth = self.worth[term as usize];
             let novelty = match shown.count {
                 0 => 1.0,
-                _ if worth.is_unique || is_near() => tune("nearw", 0.03),
-                count => tune("farw", 0.5) / (count as f32).powf(tune("farp", 0.5)),
+                _ if worth.is_unique || is_near() => NEAR_NOVELTY,
+                count => FAR_NOVELTY / (count as f32).sqrt(),
             };
             (worth.is_unique, novelty * (worth.exact * weight.exact + worth.plain * weight.plain))
         };
@@ -142,18 +148,18 @@ impl<'b, 'h> Selection<'b, 'h> {
             *(if is_unique { &mut ids } else { &mut rest }) += news;
             best = best.max(news);
         }
-        ids.max(best) + tune("concave", 0.6) * (ids + rest - ids.max(best))
+        ids.max(best) + LESSER_TERMS * (ids + rest - ids.max(best))
     }
 
     fn density(&self, note: usize) -> f32 {
         let gain = |note: usize| {
             let line = self.book.line_of(note);
             let recency = 1.0
-                - if line.speaker == crate::memory::Speaker::Tool { tune("trec", 0.35) } else { tune("rec", 0.1) }
+                - if line.speaker == crate::memory::Speaker::Tool { TOOL_AGEING } else { SPEECH_AGEING }
                     * (1.0 - line.turn as f32 / self.turns as f32);
             self.news(note) * recency * if line.kind.is_protected() { 2.0 } else { 1.0 }
         };
-        self.with_needed(note).map(gain).sum::<f32>() / (self.cost(note) + tune("bias", 1.5))
+        self.with_needed(note).map(gain).sum::<f32>() / (self.cost(note) + FRAGMENT_TOKENS)
     }
 
     fn take(&mut self, note: usize) {
@@ -230,7 +236,6 @@ impl<'b, 'h> Selection<'b, 'h> {
     fn take_best(&mut self, candidates: Vec<(f32, usize)>, room: f32) {
         // Positive floats order as their bits do.
         let entry = |density: f32, note: usize| (density.to_bits(), note);
-        let least = tune("least", 0.06);
         let mut heap: BinaryHeap<(u32, usize)> =
             candidates.into_iter().map(|(density, note)| entry(density, note)).collect();
         while let Some((_, note)) = heap.pop().filter(|_| room - self.tokens > LINE_TOKENS) {
@@ -239,7 +244,7 @@ impl<'b, 'h> Selection<'b, 'h> {
             }
             // A note's density mostly falls as others are taken, so it is only worked out again when it is on top.
             let density = self.density(note);
-            if density < least {
+            if density < LEAST_DENSITY {
             } else if heap.peek().is_some_and(|next| next.0 > density.to_bits()) {
                 heap.push(entry(density, note));
             } else {

@@ -1,7 +1,6 @@
 //! Ties a value to what it is the value of. "Reference number 4NQ9WPKL" is of no use without the thing booked.
 
 use super::note::{Notebook, Wording};
-use super::tune;
 use super::worth::Worth;
 use crate::memory::Speaker;
 use crate::text::{Cues, Shape};
@@ -9,6 +8,11 @@ use crate::text::{Cues, Shape};
 /// How far back a subject is looked for, in turns and in notes.
 const REACH_TURNS: usize = 6;
 const REACH_NOTES: usize = 48;
+/// How strongly a note must name something to need no subject, and to serve as one.
+const NAMES_ITSELF: f32 = 2.5;
+const LEAST_NAMING: f32 = 1.0;
+const DECAY_PER_TURN: f32 = 0.8;
+const CODE_NAMING: f32 = 8.0;
 
 pub fn link(book: &mut Notebook, worth: &[Worth]) {
     let is_spoken = |book: &Notebook, note: usize| {
@@ -18,7 +22,7 @@ pub fn link(book: &mut Notebook, worth: &[Worth]) {
         if book.notes[index].needs.is_some()
             || !is_spoken(book, index)
             || !is_orphan(book, index)
-            || naming(book, worth, index) >= tune("named", 2.5)
+            || naming(book, worth, index) >= NAMES_ITSELF
         {
             continue;
         }
@@ -26,9 +30,9 @@ pub fn link(book: &mut Notebook, worth: &[Worth]) {
         let candidates = (index.saturating_sub(REACH_NOTES)..index)
             .filter(|&note| is_spoken(book, note) && turn - book.line_of(note).turn <= REACH_TURNS);
         let score =
-            |note: usize| naming(book, worth, note) * tune("sdecay", 0.8).powi((turn - book.line_of(note).turn) as i32);
+            |note: usize| naming(book, worth, note) * DECAY_PER_TURN.powi((turn - book.line_of(note).turn) as i32);
         let best = candidates.map(|note| (score(note), note)).max_by(|a, b| a.0.total_cmp(&b.0));
-        book.notes[index].needs = best.filter(|best| best.0 >= tune("sleast", 1.0)).map(|best| best.1);
+        book.notes[index].needs = best.filter(|best| best.0 >= LEAST_NAMING).map(|best| best.1);
     }
 }
 
@@ -57,7 +61,7 @@ fn naming(book: &Notebook, worth: &[Worth], note: usize) -> f32 {
     for &term in book.terms_of(note) {
         let Worth { exact, plain, .. } = worth[term as usize];
         let strength = match book.reading.lexicon.terms[term as usize].shape {
-            Shape::Code if !is_labelled => tune("scode", 8.0),
+            Shape::Code if !is_labelled => CODE_NAMING,
             Shape::Plain | Shape::Ideograph | Shape::Name => exact + plain,
             _ => 0.0,
         };

@@ -5,15 +5,22 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
+use super::clauses;
 use super::note::{Notebook, Weight, Wording};
 use super::records::{self, Flattened, Record};
-use super::{clauses, tune};
 use crate::memory::{Kind, Speaker, Status};
 use crate::plan::Plan;
 use crate::text::{Cues, Shape};
 use crate::wire::{Call, Message};
 
 const MOST_ARGUMENT_BYTES: usize = 200;
+/// What the terms of a call, of a field that is no id, and of a path in a long text count for.
+const CALL_WEIGHT: f32 = 0.85;
+const FIELD_WEIGHT: f32 = 0.45;
+const PATH_WEIGHT: f32 = 0.8;
+/// Past this many in one result, each record or path counts for less.
+const FEW_RECORDS: f32 = 8.0;
+const FEW_PATHS: f32 = 6.0;
 
 /// What came back for one call.
 #[derive(Default)]
@@ -121,7 +128,7 @@ fn add_call(book: &mut Notebook, turn: usize, call: &Call, arguments: Option<&Fl
     let text = format!("{} {arguments}", call.name);
     let line = book.start_line(turn, Speaker::Tool, Kind::Tool { name: call.name.to_string(), arguments });
     book.start_run();
-    let head = book.add_written(line, text, tune("call", 0.85), None);
+    let head = book.add_written(line, text, CALL_WEIGHT, None);
     // Editing a file is news even when reading it was noted.
     let words = &book.reading.lexicon.words[book.notes[head].words.clone()];
     let subject = words.iter().skip(1).find(|word| word.shape.is_value()).or(words.get(1)).or(words.first());
@@ -185,11 +192,11 @@ fn reports_failure(record: &Record) -> bool {
 fn add_records(book: &mut Notebook, head: usize, records: &[Record]) {
     let line = book.notes[head].line;
     // One entry of a long list matters less than a lone answer does.
-    let crowding = (tune("crowd", 8.0) / records.len() as f32).min(1.0).sqrt();
+    let crowding = (FEW_RECORDS / records.len() as f32).min(1.0).sqrt();
     let mut label = "";
     for (position, record) in records.iter().enumerate().filter(|(_, record)| !record.fields.is_empty()) {
         book.start_run();
-        let weight = |field: &records::Field| if position == 0 { 1.0 } else { crowding } * if field.is_code() { 1.0 } else { tune("field", 0.45) };
+        let weight = |field: &records::Field| if position == 0 { 1.0 } else { crowding } * if field.is_code() { 1.0 } else { FIELD_WEIGHT };
         let mut add = |field: &records::Field, prefix: &str, needs| {
             let note = book.add_written(line, format!("{prefix}{}", field.text()), weight(field), Some(needs));
             // The key says what the value is; it is no news of its own.
@@ -267,8 +274,7 @@ fn add_paths(book: &mut Notebook, line: usize, source: usize, words: Range<usize
             is_path(&book.reading.lexicon.words[index]) && seen.insert(book.reading.lexicon.words[index].term)
         })
         .collect();
-    let weight =
-        weight * tune("path", 0.8) * (tune("pathn", 6.0) / paths.len() as f32).min(1.0).powf(tune("pathp", 0.5));
+    let weight = weight * PATH_WEIGHT * (FEW_PATHS / paths.len() as f32).min(1.0).sqrt();
     book.start_run();
     for word in paths {
         let note = book.add(line, source, word..word + 1, Wording::Named, Weight::even(weight));

@@ -1,7 +1,6 @@
 //! What each term is worth keeping.
 
 use super::note::Notebook;
-use super::tune;
 use crate::memory::Speaker;
 use crate::text::{Cues, Shape};
 
@@ -33,34 +32,28 @@ pub fn of_terms(book: &Notebook) -> Vec<Worth> {
     }
     let worth = |(term, &(speakers, turns, first, last)): (&crate::text::Term, &(u8, u32, usize, usize))| {
         let (exact, plain) = match term.shape {
-            Shape::Code => (tune("code", 20.0), 0.0),
-            Shape::Path => (tune("wpath", 12.0), 0.0),
-            Shape::Date => (tune("date", 14.0), 0.0),
-            Shape::Clock => (tune("clock", 9.0), 0.0),
-            Shape::Number => (tune("num", 3.0), 0.0),
+            Shape::Code => (20.0, 0.0),
+            Shape::Path => (12.0, 0.0),
+            Shape::Date => (20.0, 0.0),
+            Shape::Clock => (9.0, 0.0),
+            Shape::Number => (3.0, 0.0),
             Shape::Symbol => (2.0, 0.0),
-            Shape::Name => (tune("entity", 7.0) * if term.capitals > 1 { tune("entity2", 1.3) } else { 1.0 }, 0.0),
+            Shape::Name => (7.0 * if term.capitals > 1 { 1.3 } else { 1.0 }, 0.0),
             // A pair that no vocabulary has is most often part of a name.
-            Shape::Ideograph if term.rarity >= 1.0 => (tune("ideo", 1.25), 0.0),
-            Shape::Ideograph => (0.0, tune("ideok", 1.8) * term.rarity),
-            Shape::Plain if term.cues.intersects(Cues::NUMBER) => (tune("numw", 3.0), 0.0),
-            Shape::Plain if term.cues.intersects(Cues::WEEKDAY | Cues::MONTH | Cues::TIME) => (tune("timew", 1.5), 0.0),
+            Shape::Ideograph if term.rarity >= 1.0 => (1.25, 0.0),
+            Shape::Ideograph => (0.0, 1.8 * term.rarity),
+            Shape::Plain if term.cues.intersects(Cues::NUMBER) => (2.0, 0.0),
+            Shape::Plain if term.cues.intersects(Cues::WEEKDAY | Cues::MONTH | Cues::TIME) => (1.5, 0.0),
             Shape::Plain => {
-                let naming = if term.capitals > 0 { tune("name", 3.0) } else { 0.0 }
-                    + if term.rarity >= 1.0 { tune("unk", 1.0) } else { 0.0 };
-                (naming, tune("plain0", 0.15) + tune("plain", 2.5) * term.rarity.powf(tune("rpow", 1.5)))
+                let naming = if term.capitals > 0 { 3.0 } else { 0.0 } + if term.rarity >= 1.0 { 1.0 } else { 0.0 };
+                (naming, 0.15 + 2.5 * term.rarity.powf(1.5))
             }
         };
         // A word that turns up all through the conversation is its vocabulary; one that clusters is its subject.
         let spread = (turns as f32 - 1.0).max(0.0) * last.abs_diff(first.min(last)) as f32 / last_turn as f32;
-        let commonness = if term.shape.is_value() { 1.0 } else { 1.0 / (1.0 + spread / tune("spread", 12.0)) };
+        let commonness = if term.shape.is_value() { 1.0 } else { 1.0 / (1.0 + spread / 12.0) };
         let is_taken_up = speakers.count_ones() > 1;
-        let factor = commonness
-            * if is_taken_up {
-                if term.shape.is_value() { tune("echov", 1.0) } else { tune("echo", 1.3) }
-            } else {
-                1.0
-            };
+        let factor = commonness * if is_taken_up && !term.shape.is_value() { 1.3 } else { 1.0 };
         Worth {
             exact: exact * factor,
             plain: plain * factor,

@@ -12,8 +12,8 @@ pub enum Contender {
     /// The system prompt and the newest messages that fit.
     Window,
     Threadfold,
-    /// One fold, to the size at which the turn-by-turn run ends: what repeated folding would score if it lost nothing.
-    OneShotToLiveSize,
+    /// The turn-by-turn run with its last fold made in one shot: what it would score if repeated folding lost nothing.
+    OneFold,
 }
 
 /// What input tokens cost.
@@ -60,10 +60,8 @@ pub struct Replayed {
 }
 
 pub fn replay(request: &str, contender: Contender, settings: &Settings, method: Method) -> Result<Replayed> {
-    if contender == Contender::OneShotToLiveSize {
-        let size = replay(request, Contender::Threadfold, settings, method)?.tokens_after;
-        let settings = Settings { budget: Some(Size::Tokens(size)), trigger: None, target: None, ..settings.clone() };
-        return replay(request, Contender::Threadfold, &settings, Method { live: false, ..method });
+    if contender == Contender::OneFold {
+        return one_fold(request, settings, method);
     }
     let measures = method.live.then(Measures::default);
     let read = |request| History::read(request, settings, measures.as_ref());
@@ -101,6 +99,25 @@ pub fn replay(request: &str, contender: Contender, settings: &Settings, method: 
         replayed.request = request;
     }
     Ok(replayed)
+}
+
+fn one_fold(request: &str, settings: &Settings, method: Method) -> Result<Replayed> {
+    let live = replay(request, Contender::Threadfold, settings, method)?;
+    let Some(last) = &live.report else { return Ok(live) };
+    let whole = History::read(request, settings, None)?;
+    let raws = |history: &History<'_>, turns: std::ops::Range<usize>| {
+        turns.map(|turn| history.raw(turn).to_owned()).collect::<Vec<_>>()
+    };
+    let join = |messages: Vec<String>| whole.with_messages(&messages.iter().map(String::as_str).collect::<Vec<_>>());
+    let at = last.retained_turns.len() + last.dropped_turns.len();
+    let settings =
+        Settings { trigger: None, target: Some(Size::Tokens(last.tokens_after)), force: true, ..settings.clone() };
+    let folded =
+        replay(&join(raws(&whole, 0..at)), Contender::Threadfold, &settings, Method { live: false, ..method })?;
+    let prefix = History::read(&folded.request, &settings, None)?;
+    let request = join([raws(&prefix, 0..prefix.len()), raws(&whole, at..whole.len())].concat());
+    let tokens_after = History::read(&request, &settings, None)?.usage().total();
+    Ok(Replayed { request, tokens_before: live.tokens_before, tokens_after, cost: 0.0, ..folded })
 }
 
 /// The leading system messages and the newest of the first `turns` turns that fit, not opening on a tool result.
