@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use threadfold::{Report, Settings};
 
+use crate::archive::Folding;
 use crate::input::Input;
 use crate::output::{self, grouped};
 
@@ -22,28 +23,32 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
 
-    /// Archive nothing
-    #[arg(long, env = "THREADFOLD_NO_STORE")]
-    no_store: bool,
-
-    #[command(flatten, next_help_heading = "Settings")]
-    settings: Settings,
+    #[command(flatten)]
+    folding: Folding,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let input = Input::read(args.file.as_deref())?;
-    let result = threadfold::compact(&input.text, &args.settings).map_err(|error| input.blame(error))?;
+    let settings = args.folding.settings()?;
+    check_pins(&input, &settings)?;
+    let result = threadfold::compact(&input.text, &settings).map_err(|error| input.blame(error))?;
     let report = result.report.unwrap_or_default();
-    let turns = report.retained_turns.len() + report.dropped_turns.len();
-    if let Some(turn) = args.settings.pin.iter().find(|&&turn| turn >= turns) {
-        bail!("cannot pin turn {turn}: {} has {turns} turns, counted from 0", input.name);
-    }
     if let Some(path) = &args.report {
         write_report(path, args.file.as_deref(), &report).with_context(|| path.display().to_string())?;
     }
     output::print(&result.request)?;
     let warnings: String = report.warnings.iter().map(|warning| format!("; warning: {warning}")).collect();
     output::note(&format!("{}{warnings}", receipt(&report)));
+    Ok(())
+}
+
+/// In a live conversation a pinned turn may be still to come; in a file, it is a mistake.
+fn check_pins(input: &Input, settings: &Settings) -> Result<()> {
+    let Some(&turn) = settings.pin.iter().max() else { return Ok(()) };
+    let turns = threadfold::count(&input.text, settings).map_err(|error| input.blame(error))?.messages;
+    if turn >= turns {
+        bail!("cannot pin turn {turn}: {} has {turns} turns, counted from 0", input.name);
+    }
     Ok(())
 }
 

@@ -35,7 +35,7 @@ pub fn run(args: &Args) -> Result<()> {
     let input = Input::read(args.file.as_deref())?;
     let settings = Settings { model: args.model.clone(), format: args.format, ..Settings::default() };
     let count = threadfold::count(&input.text, &settings).map_err(|error| input.blame(error))?;
-    output::print(&if args.json { serde_json::to_string_pretty(&count)? } else { table(&count) })
+    output::json_or(args.json, &count, || table(&count))
 }
 
 fn table(count: &Count) -> String {

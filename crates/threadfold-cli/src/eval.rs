@@ -9,10 +9,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use threadfold::eval::{self, Case, Contender, Method, Prices, ProbeKind, Score};
 use threadfold::model::{self, Connection};
+use threadfold::store::Filter;
 use threadfold::{Settings, Strategy};
 
 use crate::input::Input;
-use crate::output;
+use crate::{archive, audit, output};
 
 /// A file holds many cases, each within the limit on one request.
 const MOST_FILE_BYTES: usize = 1 << 30;
@@ -22,11 +23,20 @@ const MOST_FILE_BYTES: usize = 1 << 30;
 #[command(after_help = "Examples:
   threadfold eval evals/cases/*.jsonl
   threadfold eval my-chats/*.json --budget 4k --live
-  threadfold eval cases.jsonl.xz --fail-under 95 --json")]
+  threadfold eval cases.jsonl.xz --fail-under 95 --json
+  threadfold eval --sample 200 --since 7d")]
 pub struct Args {
     /// Case files, plain or .xz, or unlabelled transcripts
-    #[arg(required = true, value_name = "CASES")]
+    #[arg(required_unless_present = "sample", value_name = "CASES")]
     files: Vec<PathBuf>,
+
+    /// Check this many archived folds instead
+    #[arg(long, value_name = "N", conflicts_with_all = ["files", "live", "asked", "judge"])]
+    sample: Option<usize>,
+
+    /// Sample only folds from this moment on: 7d, 2027-01-31 or an ISO 8601 time
+    #[arg(long, value_name = "WHEN", requires = "sample", value_parser = archive::moment)]
+    since: Option<jiff::Timestamp>,
 
     /// Replay each conversation turn by turn
     #[arg(long)]
@@ -118,6 +128,11 @@ struct Row {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    if let Some(sample) = args.sample {
+        let Settings { store, tenant, label, .. } = args.settings.clone();
+        let filter = Filter { tenant, label, since: args.since, ..Filter::default() };
+        return audit::run(&archive::open(store.as_deref())?, &filter, sample, args.json, args.fail_under);
+    }
     let suites: Vec<(String, Vec<Case>)> =
         args.files.iter().map(|path| read_suite(path, args.limit)).collect::<Result<_>>()?;
     let contenders = contenders(args);
@@ -164,11 +179,7 @@ pub fn run(args: &Args) -> Result<()> {
             }
         );
     }
-    output::print(&if args.json {
-        serde_json::to_string_pretty(&rows)?
-    } else {
-        table(&rows) + &losses(&rows, args.lost)
-    })?;
+    output::json_or(args.json, &rows, || table(&rows) + &losses(&rows, args.lost))?;
     args.fail_under.map_or(Ok(()), |least| gate(&rows, least))
 }
 
@@ -258,10 +269,7 @@ fn table(rows: &[Row]) -> String {
         ]);
         cells
     };
-    output::table(
-        &std::iter::once(titles.map(String::from).collect()).chain(rows.iter().map(cells)).collect::<Vec<_>>(),
-        2,
-    )
+    output::table(&titles.collect::<Vec<_>>(), rows.iter().map(cells), 2)
 }
 
 fn losses(rows: &[Row], most: usize) -> String {
@@ -271,13 +279,7 @@ fn losses(rows: &[Row], most: usize) -> String {
     {
         let _ = writeln!(out, "\n{}, {}:", row.suite, row.compactor);
         for finding in row.score.findings.iter().take(most) {
-            let _ = writeln!(
-                out,
-                "  {}: {}: {}",
-                finding.case,
-                finding.problem,
-                finding.text.replace(char::is_control, " ")
-            );
+            let _ = writeln!(out, "  {}: {}: {}", finding.case, finding.problem, output::one_line(&finding.text));
         }
         if let Some(more) = row.score.findings.len().checked_sub(most).filter(|&more| more > 0) {
             let _ = writeln!(out, "  and {more} more; see --lost or --json");

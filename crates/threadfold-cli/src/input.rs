@@ -32,8 +32,10 @@ impl Input {
     /// Names this input in an error that is about it.
     pub fn blame(&self, error: Error) -> anyhow::Error {
         match error {
-            Error::Settings(_) | Error::Summarizer(_) => error.into(),
-            _ => anyhow::Error::new(error).context(self.name.clone()),
+            Error::Input { .. } | Error::TooLarge(_) | Error::CannotFit { .. } => {
+                anyhow::Error::new(error).context(self.name.clone())
+            }
+            _ => error.into(),
         }
     }
 }

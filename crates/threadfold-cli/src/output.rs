@@ -14,6 +14,27 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+pub fn json_or(is_json: bool, value: &impl serde::Serialize, text: impl FnOnce() -> String) -> Result<()> {
+    print(&if is_json { serde_json::to_string_pretty(value)? } else { text() })
+}
+
+/// Text from a conversation on one line, with nothing that a terminal would act on.
+pub fn one_line(text: &str) -> String {
+    text.split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// The same, keeping its lines.
+pub fn lines(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+pub fn ratio(before: usize, after: usize) -> String {
+    format!("{:.1}x", before as f64 / after.max(1) as f64)
+}
+
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{text}");
 }
@@ -27,7 +48,9 @@ pub fn grouped(number: usize) -> String {
 }
 
 /// Rows as aligned columns: the first `left` to the left, the rest to the right.
-pub fn table(rows: &[Vec<String>], left: usize) -> String {
+pub fn table(titles: &[&str], rows: impl IntoIterator<Item = Vec<String>>, left: usize) -> String {
+    let rows: Vec<Vec<String>> =
+        std::iter::once(titles.iter().map(|&title| title.into()).collect()).chain(rows).collect();
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let line = |row: &Vec<String>| {

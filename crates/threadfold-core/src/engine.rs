@@ -32,21 +32,47 @@ impl<'a> Outcome<'a> {
     }
 }
 
-/// Compacts a transcript once. The result depends on nothing but the arguments.
-pub fn compact<'a>(history: &History<'a>, settings: &Settings, host: &dyn Host) -> Result<Outcome<'a>> {
-    let current = Outcome::resumed(Outgoing::unchanged(history), None);
-    let mut outcome = if history.is_server_held() {
-        passed_through(current)
-    } else {
-        let key = || history.chain(settings.tenant.as_deref().unwrap_or_default()).last().copied().unwrap_or_default();
-        fold_if_due(history, key, settings, &Limits::resolve(settings, history, Mode::OneShot)?, host, current)?
-    };
-    let unchanged = || Report {
-        warnings: outcome.warnings.clone(),
-        ..Report::unchanged(history.len(), outcome.outgoing.tokens, settings)
-    };
-    outcome.report = Some(outcome.report.take().unwrap_or_else(unchanged));
-    Ok(outcome)
+impl Outcome<'_> {
+    /// Gives a new fold another id, since one just like it was rejected this many times.
+    pub fn number_attempt(&mut self, rejections: usize) {
+        if let (Some(state), Some(report), 1..) = (&mut self.state, &mut self.report, rejections) {
+            state.fold.id =
+                state.fold.key.then(format!("{} {rejections}", state.fold.id).as_bytes()).to_string()[..16].to_owned();
+            report.compression_id = Some(state.fold.id.clone());
+        }
+    }
+}
+
+/// Compacts a transcript once, or applies the fold of it that was `approved`. With the built-in summarizer, the
+/// result depends on nothing but the arguments.
+pub fn compact<'a>(
+    history: &History<'a>,
+    approved: Option<&State>,
+    settings: &Settings,
+    host: &dyn Host,
+) -> Result<Outcome<'a>> {
+    let outgoing = approved.map_or_else(|| Outgoing::unchanged(history), |state| Outgoing::build(history, state));
+    let current = Outcome::resumed(outgoing, approved.cloned());
+    if history.is_server_held() {
+        return Ok(passed_through(current));
+    }
+    let key = || history.chain(settings.tenant.as_deref().unwrap_or_default()).last().copied().unwrap_or_default();
+    fold_if_due(history, key, settings, &Limits::resolve(settings, history, Mode::OneShot)?, host, current)
+}
+
+/// Makes a recorded fold again at the same cut. `keeps_size` is false if the settings ask for another size.
+pub fn replay(
+    history: &History,
+    recorded: &State,
+    settings: &Settings,
+    host: &dyn Host,
+    is_live: bool,
+    keeps_size: bool,
+) -> Result<Report> {
+    let limits = Limits::resolve(settings, history, if is_live { Mode::Live } else { Mode::OneShot })?;
+    let mut draft = Draft::new(history, recorded.fold.key, settings, limits, host)?;
+    draft.follow(recorded, host, keeps_size)?;
+    Ok(draft.finish(host, None)?.report)
 }
 
 /// Prepares the next request of a live conversation with the keys `chain`, going on from the latest state recorded.
@@ -102,7 +128,7 @@ fn fold_if_due<'a>(
     let is_required = tokens > limits.budget;
     let is_crowded = limits.trigger_messages.is_some_and(|most| turns(&current.outgoing) >= most);
     let is_retry = current.state.as_ref().is_some_and(|state| state.fold.at == history.len());
-    if !is_required && (is_retry || !(tokens > limits.trigger || is_crowded || settings.force)) {
+    if !host.may_fold() || !is_required && (is_retry || !(tokens > limits.trigger || is_crowded || settings.force)) {
         return Ok(current);
     }
     let mut limits = *limits;

@@ -27,6 +27,19 @@ pub enum Error {
     /// The model summarizer is misconfigured, or it failed and `fallback` is `error`.
     #[error("the summarizer failed: {0}")]
     Summarizer(String),
+    /// The store cannot be reached, read or written.
+    #[error("the store failed: {0}")]
+    Store(String),
+    #[error(
+        "the store has format {found}, from a newer release; this one reads up to {known} and has left it untouched"
+    )]
+    NewerStore { found: usize, known: usize },
+    /// The store has nothing that answers to this.
+    #[error("{0}")]
+    NotFound(String),
+    /// The request cannot be sent without a fold that a person has yet to approve.
+    #[error("fold {0} is awaiting review, and the conversation no longer fits without it")]
+    AwaitingReview(String),
     /// The result would have broken a promise, so it was withheld.
     #[error("threadfold withheld its result because {0}; this is a bug, please report it")]
     Check(String),

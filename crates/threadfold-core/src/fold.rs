@@ -17,7 +17,7 @@ use crate::report::{DropReason, DroppedTurn, Report};
 use crate::rewrite::{Fold, Recall, State};
 use crate::settings::{Fallback, Placement, Settings};
 use crate::strategy::{self, Groups, Strategy};
-use crate::summary::{Digest, Job, Order};
+use crate::summary::{Digest, Job, Order, PROMPT_VERSION};
 use crate::wire::{Format, Role};
 
 pub struct Folded<'a> {
@@ -68,14 +68,19 @@ impl<'h, 'a> Draft<'h, 'a> {
         }
         let room = plan.ceiling.saturating_sub(plan.tokens()).min(limits.memory);
         let groups = Groups::find(&plan, &notes, settings, host, room)?;
-        let layout =
-            Layout { groups, is_brief: strategy.is_brief(), known: settings.known.clone(), is_protected_only: false };
+        let layout = Layout {
+            groups,
+            is_brief: strategy.is_brief(),
+            known: settings.known.as_deref().map(|known| history.redactor.mask(known).into_owned()),
+            is_protected_only: false,
+        };
         let fold = Fold {
             id: String::new(),
             at: history.len(),
             key,
             cut: plan.cut(),
             memory: String::new(),
+            ceiling: plan.ceiling,
             placement,
             format,
             digest: None,
@@ -96,6 +101,21 @@ impl<'h, 'a> Draft<'h, 'a> {
         let reserve = if host.summarizer().is_some() { limits.summary.min(draft.plan.folded_tokens() / 2) } else { 0 };
         draft.fit(Some(reserve))?;
         Ok(draft)
+    }
+
+    /// Keeps the turns that a recorded fold kept, and has its room unless the limits now say otherwise.
+    pub fn follow(&mut self, recorded: &State, host: &dyn Host, keeps_ceiling: bool) -> Result<()> {
+        if self.state.fold.cut == recorded.fold.cut {
+            return Ok(());
+        }
+        self.plan.follow(&recorded.fold.cut);
+        if keeps_ceiling {
+            self.plan.ceiling = recorded.fold.ceiling.min(self.limits.budget);
+        }
+        let room = self.plan.ceiling.saturating_sub(self.plan.tokens()).min(self.limits.memory);
+        self.layout.groups = Groups::find(&self.plan, &self.notes, self.settings, host, room)?;
+        self.state.recalls.clone_from(&recorded.recalls);
+        self.fit(None)
     }
 
     /// Joins to the live request the folded passages that it asks about.
@@ -179,9 +199,16 @@ impl<'h, 'a> Draft<'h, 'a> {
         }
         check(history, &self.outgoing, self.limits.budget)?;
         self.state.fold.digest = digest;
-        let id = self.state.fold.key.then(&serde_json::to_vec(&self.state).expect("a state always serializes"));
+        let label = self.settings.label.as_deref().unwrap_or_default();
+        let id = self
+            .state
+            .fold
+            .key
+            .then(label.as_bytes())
+            .then(&serde_json::to_vec(&self.state).expect("a state always serializes"));
         self.state.fold.id = id.to_string()[..16].to_owned();
         let mut report = Report { model: host.summarizer().unwrap_or("builtin".into()), fallback, ..self.report() };
+        report.prompt_version = host.summarizer().map(|_| PROMPT_VERSION.into());
         report.warnings.extend(warnings);
         Ok(Folded { state: self.state, outgoing: self.outgoing, report })
     }

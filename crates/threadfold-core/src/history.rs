@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::identity::Key;
 use crate::measure::{Measure, Measures, Recollection};
 use crate::models;
+use crate::redact::Redactor;
 use crate::settings::Settings;
 use crate::time;
 use crate::tokens::{Counter, PER_REQUEST, Usage};
@@ -28,6 +29,9 @@ pub struct History<'a> {
     zone: Option<TimeZone>,
     recollection: Recollection<'a>,
     views: Vec<OnceCell<Box<Message<'a>>>>,
+    pub(crate) redactor: Redactor,
+    /// The turns that masking changes. Made at the first use, since most requests need none.
+    masked: OnceCell<Vec<OnceCell<Option<Box<Message<'a>>>>>>,
 }
 
 impl<'a> History<'a> {
@@ -42,6 +46,8 @@ impl<'a> History<'a> {
             model,
             counter,
             lead: 0,
+            redactor: Redactor::default(),
+            masked: OnceCell::new(),
             zone: time::zone(settings.time_zone.as_deref())?,
             measures: Vec::new(),
             outside: Usage::default(),
@@ -114,6 +120,25 @@ impl<'a> History<'a> {
     pub fn message(&self, turn: usize) -> &Message<'a> {
         self.views[turn]
             .get_or_init(|| Box::new(Message::read(self.raw(turn)).expect("it was read when it was measured")))
+    }
+
+    /// Masks with this in place of the default, which masks credentials only.
+    pub fn with_redactor(self, redactor: Redactor) -> Self {
+        Self { redactor, masked: OnceCell::new(), ..self }
+    }
+
+    /// A turn as memory, recall and summarizers see it.
+    pub(crate) fn masked(&self, turn: usize) -> &Message<'a> {
+        let masked = self.masked.get_or_init(|| (0..self.len()).map(|_| OnceCell::new()).collect());
+        masked[turn]
+            .get_or_init(|| self.redactor.mask_message(self.message(turn)).map(Box::new))
+            .as_deref()
+            .unwrap_or(self.message(turn))
+    }
+
+    /// How many system messages open it.
+    pub fn lead(&self) -> usize {
+        self.lead
     }
 
     /// The day on which a turn was sent.

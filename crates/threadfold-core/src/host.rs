@@ -15,6 +15,11 @@ pub struct Summarized {
 }
 
 pub trait Host {
+    /// False while a fold awaits review: no other is made, and the request may be over its budget.
+    fn may_fold(&self) -> bool {
+        true
+    }
+
     /// The name of the model summarizer, if there is one.
     fn summarizer(&self) -> Option<String> {
         None

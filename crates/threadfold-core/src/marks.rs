@@ -74,6 +74,7 @@ impl EarlierMemory {
             let message = history.message(turn);
             found.extend(Self::within(message, Some(turn), message.said().next(), split_leading));
         }
+        found.iter_mut().for_each(|earlier| earlier.lines = history.redactor.mask(&earlier.lines).into_owned());
         found
     }
 

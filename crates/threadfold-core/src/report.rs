@@ -11,6 +11,10 @@ use crate::summary::Run;
 pub struct Report {
     /// The same history and settings always give the same id. `None` if nothing was folded.
     pub compression_id: Option<String>,
+    /// When it was archived.
+    pub time: Option<jiff::Timestamp>,
+    /// The settings that were not left to their defaults, less those that may be secret.
+    pub settings: serde_json::Map<String, serde_json::Value>,
     pub tokens_before: usize,
     pub tokens_after: usize,
     /// `tokens_before / tokens_after`.
@@ -18,6 +22,8 @@ pub struct Report {
     pub strategy: String,
     /// The summarizer.
     pub model: String,
+    /// The version of the prompt that a model summarizer was given.
+    pub prompt_version: Option<String>,
     /// Why the built-in summarizer stood in for a model.
     pub fallback: Option<String>,
     /// The model's work, and what verification removed from it or restored to it.
@@ -72,11 +78,12 @@ impl DropReason {
 
 impl Report {
     /// The event of a request that went through whole.
-    pub(crate) fn unchanged(turns: usize, tokens: usize, settings: &Settings) -> Self {
+    pub fn unchanged(turns: usize, tokens: usize, settings: &Settings) -> Self {
         Self {
             tokens_before: tokens,
             tokens_after: tokens,
             compression_ratio: 1.0,
+            settings: settings.stated(),
             strategy: settings.strategy.unwrap_or_default().name().into(),
             model: "builtin".into(),
             retained_turns: (0..turns).collect(),

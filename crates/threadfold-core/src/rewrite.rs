@@ -3,10 +3,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::history::History;
 use crate::identity::Key;
 use crate::settings::Placement;
 use crate::summary::Digest;
-use crate::wire::Format;
+use crate::wire::{Format, Role};
 
 /// The saveable state of a live conversation: its latest fold and what was recalled since.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -25,6 +26,8 @@ pub(crate) struct Fold {
     #[serde(flatten)]
     pub cut: Cut,
     pub memory: String,
+    /// The most tokens that it was allowed to leave.
+    pub ceiling: usize,
     pub placement: Placement,
     pub format: Format,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -91,9 +94,29 @@ impl State {
         &self.fold.id
     }
 
+    /// How many turns the history had when its fold took effect.
+    pub fn turns(&self) -> usize {
+        self.fold.at
+    }
+
     /// The key of the request at which this state took effect.
     pub fn key(&self) -> Key {
-        self.recalls.last().map_or(self.fold.key, |recall| recall.key)
+        self.recalls.last().filter(|recall| recall.turn >= self.fold.at).map_or(self.fold.key, |recall| recall.key)
+    }
+
+    /// Whether some of a turn's text is out of the model's sight.
+    pub fn hides(&self, turn: usize) -> bool {
+        self.fold.cut.hides(turn)
+    }
+
+    /// The same fold, taking effect only now. It was made earlier and held, so the reasoning signed since is stale too.
+    pub fn postponed(mut self, history: &History, key: Key) -> Self {
+        if self.fold.at < history.len() {
+            self.fold.cut.ends_turn =
+                history.request.requires_thinking() && history.role(history.len() - 1) != Role::User;
+            (self.fold.at, self.fold.key) = (history.len(), key);
+        }
+        self
     }
 
     /// What a model has written of the conversation so far.

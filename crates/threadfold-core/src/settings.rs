@@ -1,8 +1,11 @@
 //! The settings, under the names that every interface shares.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use threadfold_redact::Personal;
 
 use crate::error::{Error, Result};
+use crate::redact::RedactScope;
 use crate::size::Size;
 use crate::strategy::{Detail, Strategy};
 use crate::summary::{self, Preset};
@@ -219,9 +222,113 @@ pub struct Settings {
         arg(long, env = "THREADFOLD_KNOWN", value_name = "TEXT", help_heading = "Model summarizer")
     )]
     pub known: Option<String>,
+
+    /// A SQLite file or a postgres:// URL [default: a private file in your data folder]
+    #[cfg_attr(
+        feature = "clap",
+        arg(
+            long,
+            env = "THREADFOLD_STORE",
+            value_name = "PATH|URL",
+            hide_env_values = true,
+            help_heading = "Archive and review"
+        )
+    )]
+    pub store: Option<String>,
+
+    /// A name to find this conversation by
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_LABEL", help_heading = "Archive and review"))]
+    pub label: Option<String>,
+
+    /// Refuse to fold when the fold cannot be archived
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_REQUIRE_AUDIT", help_heading = "Archive and review"))]
+    pub require_audit: bool,
+
+    /// Hold a tenant's first N folds for review
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_REVIEW_FIRST", value_name = "N", help_heading = "Archive and review")
+    )]
+    pub review_first: Option<usize>,
+
+    /// Hold for review any fold that drops a turn with this word, in any of its forms
+    #[cfg_attr(
+        feature = "clap",
+        arg(
+            long,
+            env = "THREADFOLD_REVIEW_WORD",
+            value_name = "WORD",
+            value_delimiter = ',',
+            help_heading = "Archive and review"
+        )
+    )]
+    pub review_word: Vec<String>,
+
+    /// Personal data to mask, besides credentials
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_REDACT", value_name = "KIND", value_delimiter = ',', help_heading = "Redaction")
+    )]
+    pub redact: Vec<Personal>,
+
+    /// A regular expression whose matches are masked
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_REDACT_PATTERN", value_name = "REGEX", help_heading = "Redaction")
+    )]
+    pub redact_pattern: Vec<String>,
+
+    /// A known value to mask, such as a name
+    #[cfg_attr(
+        feature = "clap",
+        arg(
+            long,
+            env = "THREADFOLD_REDACT_VALUE",
+            value_name = "TEXT",
+            hide_env_values = true,
+            help_heading = "Redaction"
+        )
+    )]
+    pub redact_value: Vec<String>,
+
+    /// Where those are masked [default: all]
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_REDACT_SCOPE", help_heading = "Redaction"))]
+    pub redact_scope: Option<RedactScope>,
 }
 
 impl Settings {
+    /// The settings that differ from their defaults and are safe to record.
+    pub fn stated(&self) -> Map<String, Value> {
+        const PRIVATE: [&str; 5] = ["store", "summarizer-url", "redact-value", "redact-pattern", "known"];
+        let mut stated = self.changed();
+        stated.retain(|name, _| !PRIVATE.contains(&name.as_str()));
+        stated
+    }
+
+    fn changed(&self) -> Map<String, Value> {
+        let Ok(Value::Object(mut all)) = serde_json::to_value(self) else { return Map::new() };
+        all.retain(|_, value| {
+            !matches!(value, Value::Null | Value::Bool(false)) && value.as_array().is_none_or(|list| !list.is_empty())
+        });
+        all
+    }
+
+    /// These settings, with `base` for what they leave unset.
+    pub fn over(&self, mut base: Map<String, Value>) -> Result<Self> {
+        base.extend(self.changed());
+        Self::deserialize(Value::Object(base)).map_err(|error| Error::Settings(error.to_string()))
+    }
+
+    /// These settings for a trial, which is neither archived nor held.
+    pub fn unarchived(self) -> Self {
+        Self { store: None, require_audit: false, review_first: None, review_word: Vec::new(), ..self }
+    }
+
+    /// Whether any fold may be held for review.
+    pub fn has_review(&self) -> bool {
+        self.review_first.is_some_and(|first| first > 0) || !self.review_word.is_empty()
+    }
+
     /// Fails on a setting that is wrong whatever the request, so that it shows at the start and not at the first fold.
     pub fn validate(&self) -> Result<()> {
         summary::fields(self)?;
@@ -230,6 +337,15 @@ impl Settings {
             (
                 self.template.as_ref().is_some_and(|template| !template.contains("{history}")),
                 "the template has no {history}",
+            ),
+            (self.store.is_none() && self.has_review(), "review needs a store"),
+            (self.store.is_none() && self.require_audit, "require-audit needs a store"),
+            (
+                [&self.tenant, &self.label]
+                    .into_iter()
+                    .flatten()
+                    .any(|name| name.len() > 256 || name.contains(char::is_control)),
+                "a tenant or label is one line of 256 bytes at most",
             ),
             (self.topics == Some(0), "topics must be at least 1"),
             (self.summarizer_concurrency == Some(0), "summarizer-concurrency must be at least 1"),

@@ -13,19 +13,22 @@ pub struct Compacted<'a> {
     pub tokens_after: usize,
     /// The fold event. One-shot compaction always has one; a live conversation has one on the turns that fold.
     pub report: Option<Report>,
-    /// What a stateless worker saves, and passes to the next [`prepare_from`](crate::Compactor::prepare_from).
+    /// What a stateless worker saves, and passes back in the next call's [`Options`](crate::Options).
     pub state: Option<State>,
+    /// The fold that is held for review. While there is one, the request may be over its budget.
+    pub awaiting_review: Option<String>,
     pub warnings: Vec<String>,
 }
 
 impl<'a> Compacted<'a> {
-    pub(crate) fn new(source: &'a str, history: &History, outcome: Outcome) -> Self {
+    pub(crate) fn new(source: &'a str, history: &History, outcome: Outcome, awaiting_review: Option<String>) -> Self {
         Self {
             request: outcome.outgoing.write(history).map_or(Cow::Borrowed(source), Cow::Owned),
             tokens_before: history.usage().total(),
             tokens_after: outcome.outgoing.tokens,
             report: outcome.report,
             state: outcome.state,
+            awaiting_review,
             warnings: outcome.warnings,
         }
     }

@@ -19,18 +19,25 @@
 //! # Ok::<(), threadfold::Error>(())
 //! ```
 
+mod archived;
 mod compacted;
 mod compactor;
 pub mod eval;
+mod gate;
+mod ledger;
+mod masking;
 pub mod model;
+mod pass;
 mod runner;
 mod services;
+pub mod store;
 
+pub use archived::ArchivedTurn;
 pub use compacted::Compacted;
-pub use compactor::Compactor;
+pub use compactor::{Compactor, Options};
 pub use threadfold_core::{
-    Detail, DropReason, DroppedTurn, Error, Fallback, Format, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Placement, Report,
-    Result, Role, Settings, Size, State, Strategy, Usage, memory,
+    Detail, DropReason, DroppedTurn, Error, Fallback, Format, Hit, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Personal,
+    Placement, RedactScope, Report, Result, Role, Settings, Size, State, Strategy, Usage, memory,
 };
 
 pub use threadfold_core::summary::{Preset, Removed, Run};

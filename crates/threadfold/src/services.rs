@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use threadfold_core::summary::{Digest, Job};
-use threadfold_core::{Error, Fallback, Host, Result, Role, Settings, Summarized};
+use threadfold_core::{Detector, Error, Fallback, Host, Redactor, Result, Role, Settings, Summarized};
 
+use crate::masking::Masking;
 use crate::model::{self, Connection, ModelError, Summarizer};
 use crate::runner::Runner;
 
@@ -19,6 +20,9 @@ pub type Scorer = dyn Fn(Role, &str) -> f32 + Send + Sync;
 pub struct Services {
     pub runner: Option<Arc<Runner>>,
     pub scorer: Option<Box<Scorer>>,
+    pub redactor: Redactor,
+    /// The summarizer as it was given, before any masking.
+    summarizer: Option<Arc<dyn Summarizer>>,
     #[cfg(feature = "topics")]
     embedder: std::sync::OnceLock<threadfold_topics::Embedder>,
 }
@@ -43,7 +47,7 @@ fn stated_window(settings: &Settings) -> Option<usize> {
 
 impl Services {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let mut services = Self::default();
+        let mut services = Self { redactor: Redactor::new(settings)?, ..Self::default() };
         if let Some(spec) = settings.summarizer.as_deref().filter(|&spec| spec != "builtin") {
             services.use_summarizer(connect(spec, settings)?, settings);
         }
@@ -53,7 +57,17 @@ impl Services {
     pub fn use_summarizer(&mut self, summarizer: Arc<dyn Summarizer>, settings: &Settings) {
         // Ollama queues what it cannot run at once, and the wait would count against the timeout.
         let default = if summarizer.name().starts_with("ollama") { 1 } else { DEFAULT_CONCURRENCY };
-        self.runner = Some(Arc::new(Runner::new(summarizer, settings.summarizer_concurrency.unwrap_or(default))));
+        let masking = Masking { inner: summarizer.clone(), redactor: self.redactor.clone() };
+        self.runner =
+            Some(Arc::new(Runner::new(Arc::new(masking), settings.summarizer_concurrency.unwrap_or(default))));
+        self.summarizer = Some(summarizer);
+    }
+
+    pub fn use_detector(&mut self, detector: Arc<Detector>, settings: &Settings) {
+        self.redactor = self.redactor.clone().with_detector(detector);
+        if let Some(summarizer) = self.summarizer.take() {
+            self.use_summarizer(summarizer, settings);
+        }
     }
 }
 
@@ -62,6 +76,9 @@ pub struct Call<'c> {
     pub services: &'c Services,
     pub settings: &'c Settings,
     pub is_live: bool,
+    pub may_fold: bool,
+    /// A model's fold could not be made again the same way, so none is used that cannot be recorded.
+    pub is_store_down: bool,
 }
 
 impl Call<'_> {
@@ -99,6 +116,10 @@ impl Call<'_> {
 }
 
 impl Host for Call<'_> {
+    fn may_fold(&self) -> bool {
+        self.may_fold
+    }
+
     fn summarizer(&self) -> Option<String> {
         self.services.runner.as_ref().map(|runner| runner.summarizer.name())
     }
@@ -109,6 +130,10 @@ impl Host for Call<'_> {
         previous: Option<&Digest>,
     ) -> Result<Summarized> {
         let Some(runner) = &self.services.runner else { return Ok(Summarized::default()) };
+        if self.is_store_down {
+            let digest = previous.cloned().map(Digest::without_run);
+            return Ok(Summarized { digest, fallback: Some("the store is down".into()), warnings: Vec::new() });
+        }
         match self.digest(runner, &|window| job(window, previous))? {
             Ok(digest) => Ok(Summarized { digest: Some(digest), ..Summarized::default() }),
             Err(error) => self.fall_back(&error, previous),

@@ -61,7 +61,15 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
             && !cues.intersects(Cues::LABEL | Cues::LINK)
             && kept.iter().all(|word| word.is_content() || word.has(Cues::LIGHT));
         let lacks_subject = core.start == 1 && words[0].before == Break::None && !words[0].has(Cues::JOINER);
-        let leans = kept[0].has(Cues::DEPENDENT)
+        let is_fragment = core.start == 0
+            && kept[0].shape == Shape::Plain
+            && !kept[0].is_name
+            && !cues.intersects(
+                Cues::PERSONAL | Cues::ADDRESS | Cues::LIGHT | Cues::VERB | Cues::LABEL | Cues::JOINER | Cues::TRAIT,
+            )
+            && sentence.speaker == Speaker::Agent;
+        let leans = is_fragment
+            || kept[0].has(Cues::DEPENDENT)
             || is_list_item
             || lacks_subject
             || (governing.contains(Cues::NEGATION) && !words[0].has(Cues::JOINER | Cues::PERSONAL));
@@ -223,8 +231,7 @@ fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weigh
         () => 1.0,
     };
     // The values in a question or a wish are as real as any.
-    let weight =
-        if is_person && mood < 1.0 { Weight { exact: weight.exact / mood.sqrt(), ..weight } } else { weight };
+    let weight = if is_person && mood < 1.0 { Weight { exact: weight.exact / mood.sqrt(), ..weight } } else { weight };
     // With no word that a language file knows, it is data or another language, and all its words only look rare.
     let is_foreign = sentence.cues.is_empty() && sentence.words.len() >= 4;
     let quoting = if sentence.is_quoted || is_foreign { 0.4 } else { 1.0 };

@@ -14,10 +14,10 @@ pub fn items(plan: &Plan, room: usize) -> Vec<Item> {
         .into_iter()
         .collect();
     for &turn in plan.folded_newest.map_or(&[][..], |exchange| &plan.exchanges.turns[exchange]) {
-        let message = history.message(turn);
+        let message = history.masked(turn);
         for text in message.texts.iter().filter(|text| !text.value.trim().is_empty()) {
             let call = text.result.and_then(|result| plan.exchanges.answered[turn][result]);
-            match call.map(|(turn, index)| &history.message(turn).calls[index].name) {
+            match call.map(|(turn, index)| &history.masked(turn).calls[index].name) {
                 Some(name) => {
                     items.push(item(Kind::Latest, Speaker::Tool, turn, format!("{name} returned\n{}", text.value)))
                 }

@@ -160,7 +160,7 @@ impl<'h> Notes<'h> {
         let source = self.book.reading.sources[note.source].as_ref();
         let start = self.book.reading.lexicon.words.get(note.words.start).map_or(0, |word| word.range().start);
         let holds = |text: &str| text.as_bytes().as_ptr_range().contains(&source.as_ptr());
-        let texts = &plan.history.message(turn).texts;
+        let texts = &plan.history.masked(turn).texts;
         let Some(index) = texts.iter().position(|text| holds(&text.value)) else {
             return shrink.excerpts.is_empty() || note.needs.is_none() && line.also.is_none();
         };

@@ -36,7 +36,7 @@ pub fn add<'h>(book: &mut Notebook<'h>, plan: &Plan<'h, '_>) -> Vec<Range<usize>
     let history = plan.history;
     let mut outcomes: HashMap<(usize, usize), Outcome> = HashMap::default();
     for turn in history.lead..history.len() {
-        let message = history.message(turn);
+        let message = history.masked(turn);
         let mut texts = vec![Vec::new(); message.results.len()];
         let mut loose = Vec::new();
         for text in &message.texts {
@@ -66,7 +66,7 @@ pub fn add<'h>(book: &mut Notebook<'h>, plan: &Plan<'h, '_>) -> Vec<Range<usize>
     let mut tasks = None;
     let mut call_words = vec![0..0; history.len()];
     for turn in history.lead..history.len() {
-        let calls = &history.message(turn).calls;
+        let calls = &history.masked(turn).calls;
         let arguments: Vec<Option<Flattened>> = calls.iter().map(|call| records::flatten(&call.arguments)).collect();
         let first_word = book.reading.lexicon.words.len();
         let heads: Vec<usize> = calls

@@ -104,22 +104,26 @@ pub enum Speaker {
 }
 
 impl Memory {
+    /// Its items, each with the turns that it cites.
+    pub fn cited(&self) -> Vec<(&str, &[usize])> {
+        let mut items: Vec<(&String, &Vec<usize>)> = Vec::new();
+        items.extend(
+            self.user_preferences_and_corrections.iter().map(|said| (&said.correction_or_preference, &said.turns)),
+        );
+        items.extend(self.key_decisions.iter().map(|decision| (&decision.decision, &decision.turns)));
+        items.extend(self.facts.iter().chain(self.fields.values()).map(|fact| (&fact.fact, &fact.turns)));
+        items.extend(self.tools_used.iter().flat_map(|call| [(&call.tool, &call.turns), (&call.outcome, &call.turns)]));
+        items.extend(self.unresolved_items.iter().map(|open| (&open.item, &open.turns)));
+        items.into_iter().map(|(text, turns)| (text.as_str(), turns.as_slice())).collect()
+    }
+
     /// Every text that it holds of the conversation.
     pub fn texts(&self) -> Vec<&str> {
         let mut texts = vec![&self.summary, &self.active_context.topic];
-        texts.extend(
-            self.sections.iter().map(|section| &section.summary).chain(self.fields.values().map(|field| &field.fact)),
-        );
-        texts.extend(self.unresolved_items.iter().flat_map(|open| [&open.item, &open.context]));
-        texts.extend(self.key_decisions.iter().map(|decision| &decision.decision));
-        texts.extend(
-            self.user_preferences_and_corrections
-                .iter()
-                .flat_map(|said| [&said.correction_or_preference, &said.agent_response]),
-        );
-        texts.extend(self.active_context.entities.iter().chain(self.facts.iter().map(|fact| &fact.fact)));
-        texts.extend(self.tools_used.iter().flat_map(|call| [&call.arguments, &call.outcome]));
-        texts.into_iter().map(String::as_str).collect()
+        texts.extend(self.sections.iter().map(|section| &section.summary).chain(&self.active_context.entities));
+        texts.extend(self.unresolved_items.iter().map(|open| &open.context));
+        texts.extend(self.tools_used.iter().map(|call| &call.arguments));
+        texts.into_iter().map(String::as_str).chain(self.cited().into_iter().map(|(text, _)| text)).collect()
     }
 
     pub(crate) fn from_items(items: &[Item], labels: &[String]) -> Self {

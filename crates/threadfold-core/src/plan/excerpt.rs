@@ -7,6 +7,9 @@ pub const MARKER_TOKENS: usize = 14;
 /// Bounds the search, so that a huge text costs no more than a small one.
 const MOST_BYTES_PER_TOKEN: usize = 16;
 
+const WORD_ENDS: [char; 3] = [' ', ',', '\n'];
+const LONGEST_WORD: usize = 80;
+
 /// The text with the bytes `head..tail` replaced by a marker.
 pub fn render(text: &str, head: usize, tail: usize) -> Option<String> {
     let omitted = text.get(head..tail)?.chars().count();
@@ -24,6 +27,9 @@ pub fn bounds(text: &str, tokens: usize, counter: &Counter) -> (usize, usize) {
     let mut head = start(longest(text.len(), room * 2 / 3, |length, room| fits(start(length), room)));
     if let Some(newline) = head.rfind('\n').filter(|&newline| newline >= head.len() / 2) {
         head = &head[..=newline];
+    } else if head.len() < text.len() {
+        // Half a value would mislead, and would slip past redaction.
+        head = head.rfind(WORD_ENDS).filter(|&end| head.len() - end <= LONGEST_WORD).map_or(head, |end| &head[..=end]);
     }
 
     let rest = &text[head.len()..];
@@ -32,6 +38,8 @@ pub fn bounds(text: &str, tokens: usize, counter: &Counter) -> (usize, usize) {
     let mut tail = end(longest(rest.len(), room, |length, room| fits(end(length), room)));
     if let Some(newline) = tail.find('\n').filter(|&newline| newline <= tail.len() / 2) {
         tail = &tail[newline + 1..];
+    } else if tail.len() < rest.len() {
+        tail = tail.find(WORD_ENDS).filter(|&end| end <= LONGEST_WORD).map_or(tail, |end| &tail[end + 1..]);
     }
     (head.len(), text.len() - tail.len())
 }

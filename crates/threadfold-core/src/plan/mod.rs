@@ -80,7 +80,7 @@ impl<'h, 'a> Plan<'h, 'a> {
     /// What the speaker of a turn said, without what threadfold put there.
     pub fn words(&self, turn: usize) -> impl Iterator<Item = &'h str> + use<'h, 'a> {
         let holds_memory = self.earlier.iter().any(|earlier| earlier.turn == Some(turn));
-        let message = self.history.message(turn);
+        let message = self.history.masked(turn);
         message
             .said()
             .map(move |text| marks::own_words(&text.value, message.role, holds_memory))
@@ -240,6 +240,14 @@ impl<'h, 'a> Plan<'h, 'a> {
             self.is_kept[self.recent] = true;
         }
         has_grown
+    }
+
+    /// Makes this the cut of a recorded fold.
+    pub fn follow(&mut self, cut: &Cut) {
+        self.is_kept = self.exchanges.turns.iter().map(|turns| turns.iter().any(|&turn| cut.keeps(turn))).collect();
+        self.shrinks = cut.shrinks.iter().map(|shrink| (shrink.turn, shrink.clone())).collect();
+        self.folded_newest = self.folded_newest.filter(|&exchange| !self.is_kept[exchange]);
+        self.ends_turn = cut.ends_turn;
     }
 
     pub fn cut(&self) -> Cut {

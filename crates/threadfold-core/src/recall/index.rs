@@ -39,7 +39,7 @@ fn part<'m>(message: &'m Message, part: usize) -> Option<&'m str> {
 
 impl Passage {
     pub fn text<'h>(&self, history: &'h History) -> &'h str {
-        let whole = part(history.message(self.turn as usize), self.part as usize).unwrap_or_default();
+        let whole = part(history.masked(self.turn as usize), self.part as usize).unwrap_or_default();
         whole.get(self.start as usize..self.end as usize).unwrap_or_default().trim()
     }
 
@@ -71,7 +71,7 @@ impl Index {
     }
 
     pub(super) fn add_turn(&mut self, history: &History, turn: usize) {
-        let message = history.message(turn);
+        let message = history.masked(turn);
         for (number, whole) in (0..).map_while(|number| Some((number, part(message, number)?))) {
             let speaker = match message.texts.get(number) {
                 Some(text) if text.result.is_some() || text.attached => Speaker::Tool,

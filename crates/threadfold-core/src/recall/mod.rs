@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use crate::history::History;
 use crate::marks::{self, RECALL_CLOSE, RECALL_OPEN, escape, indent};
+use crate::memory::Speaker;
 use crate::rewrite::State;
 use crate::wire::Role;
 use index::Passage;
@@ -42,13 +43,13 @@ pub fn recall(
     room: usize,
     index: impl FnOnce() -> Arc<Index>,
 ) -> Recalled {
-    let texts = || history.message(turn).said().map(|text| text.value.as_ref());
+    let texts = || history.masked(turn).said().map(|text| text.value.as_ref());
     let has_recall =
         texts().any(|text| text.ends_with(RECALL_CLOSE)) || state.recalls.iter().any(|recall| recall.turn == turn);
     let request: Vec<&str> = texts().map(|text| marks::own_words(text, Role::User, true)).collect();
     let query =
         (room >= LEAST_ROOM && !has_recall).then(|| Query::of(&request.join("\n"), history.counter.encoding)).flatten();
-    let Some(query) = query else { return Recalled::default() };
+    let Some(query) = query.filter(|query| query.asks) else { return Recalled::default() };
 
     let index = index();
     let mut left = room.saturating_sub(history.counter.text(&format!("\n\n{RECALL_OPEN}{HEADING}{RECALL_CLOSE}")));
@@ -72,6 +73,27 @@ pub fn recall(
             return recalled;
         }
     }
+}
+
+/// A folded passage that a search found.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Hit {
+    pub turn: usize,
+    pub speaker: Speaker,
+    pub date: Option<jiff::civil::Date>,
+    pub text: String,
+}
+
+/// The passages that a fold hides and that match `query`, best first.
+pub fn search(history: &History, state: &State, query: &str, most: usize) -> Vec<Hit> {
+    let index = Index::build(history, &state.fold.cut, history.len());
+    let passages = Query::of(query, history.counter.encoding).map(|query| query.search(&index)).unwrap_or_default();
+    let hit = |passage: Passage| {
+        let turn = passage.turn as usize;
+        Hit { turn, speaker: passage.speaker, date: history.date(turn), text: passage.text(history).to_owned() }
+    };
+    passages.into_iter().take(most).map(hit).collect()
 }
 
 fn render(history: &History, mut passages: Vec<Passage>) -> Recalled {

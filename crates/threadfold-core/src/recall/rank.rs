@@ -23,6 +23,8 @@ pub struct Query {
     priors: Vec<f32>,
     /// The request says that it refers to something earlier.
     looks_back: bool,
+    /// It is a question or a request, not a statement.
+    pub asks: bool,
 }
 
 /// How often each query term occurs in a passage or a turn.
@@ -33,7 +35,7 @@ struct Hits {
 }
 
 impl Query {
-    /// `None` if the request asks nothing.
+    /// `None` if the request names nothing.
     pub fn of(request: &str, encoding: Encoding) -> Option<Self> {
         let request = &request[request.ceil_char_boundary(request.len().saturating_sub(MOST_REQUEST_BYTES))..];
         let mut lexicon = Lexicon::new(encoding);
@@ -55,7 +57,7 @@ impl Query {
         });
         terms.sort_by(|a, b| b.1.total_cmp(&a.1));
         let (terms, priors): (Vec<u32>, Vec<f32>) = terms.into_iter().take(MOST_TERMS).unzip();
-        ((asks || looks_back) && !terms.is_empty()).then_some(Self { terms, priors, looks_back })
+        (!terms.is_empty()).then_some(Self { terms, priors, looks_back, asks: asks || looks_back })
     }
 
     /// The passages of an index that match at all, by their position in it.
@@ -79,8 +81,22 @@ impl Query {
         found
     }
 
-    /// The passages worth showing, best first.
+    /// The passages worth joining to the request at turn `request`, best first.
     pub fn rank(&self, index: &Index, history: &History, state: &State, request: usize) -> Vec<Passage> {
+        self.best(index, true, |turns, weights| self.is_about_folded_turns(turns, weights, history, state, request))
+    }
+
+    /// The passages that match, best first.
+    pub fn search(&self, index: &Index) -> Vec<Passage> {
+        self.best(index, false, |_, _| true)
+    }
+
+    fn best(
+        &self,
+        index: &Index,
+        takes_context: bool,
+        is_wanted: impl FnOnce(&[(u32, Hits)], &[f32]) -> bool,
+    ) -> Vec<Passage> {
         let matches = self.matches(index);
         let turns = by_turn(index, &matches);
         let turn_count = index.passages.chunk_by(|a, b| a.turn == b.turn).count() as f32;
@@ -90,7 +106,7 @@ impl Query {
                 self.priors[which] * (1.0 + (turn_count - holders + 0.5) / (holders.max(1.0) + 0.5)).ln()
             })
             .collect();
-        if !self.is_about_folded_turns(&turns, &weights, history, state, request) {
+        if !is_wanted(&turns, &weights) {
             return Vec::new();
         }
 
@@ -108,7 +124,7 @@ impl Query {
             // A reply is about what it replies to, though it may not repeat those words.
             let context = 0.6 * of_turn(passage.turn) + 0.4 * of_turn(passage.turn.wrapping_sub(1));
             let speaker = if passage.speaker == Speaker::User { 1.3 } else { 1.0 };
-            if own + context > 0.0 {
+            if own > 0.0 || (takes_context && context > 0.0) {
                 scored.push(((own + context) * speaker, *passage));
             }
         }

@@ -19,7 +19,7 @@ pub fn group(plan: &Plan, notes: &Notes, count: Option<usize>, host: &dyn Host) 
         // In a long run of tool calls, each remark of the agent's starts a new step.
         let starts_step = has_calls
             && history.role(turn) == Role::Assistant
-            && !history.message(turn).calls.is_empty()
+            && !history.masked(turn).calls.is_empty()
             && plan.words(turn).next().is_some();
         if texts.is_empty()
             || ((history.role(turn) == Role::User || starts_step) && texts.last().is_some_and(|text| !text.is_empty()))
@@ -29,7 +29,7 @@ pub fn group(plan: &Plan, notes: &Notes, count: Option<usize>, host: &dyn Host) 
         has_calls = history.role(turn) == Role::Tool;
         exchange_of.push(texts.len() - 1);
         let text = texts.last_mut().expect("one was just added");
-        let calls = history.message(turn).calls.iter().map(|call| call.name.as_ref());
+        let calls = history.masked(turn).calls.iter().map(|call| call.name.as_ref());
         for words in plan.words(turn).chain(calls).filter(|_| history.role(turn) != Role::System) {
             *text += &words[..words.floor_char_boundary(MOST_BYTES.saturating_sub(text.len()))];
             text.push(' ');

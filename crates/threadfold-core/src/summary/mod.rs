@@ -38,7 +38,6 @@ pub struct Digest {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Run {
-    pub prompt_version: String,
     /// The model as its provider named it.
     pub model_version: Option<String>,
     pub requests: usize,
@@ -244,11 +243,15 @@ impl Job {
         }
         digest.items = items.into_iter().map(|(item, _)| item).collect();
         bound(&mut digest.items, self.most_tokens);
-        Digest { run: Run { prompt_version: PROMPT_VERSION.into(), ..run }, ..digest }
+        Digest { run, ..digest }
     }
 }
 
 impl Digest {
+    pub fn texts(&self) -> Vec<&str> {
+        self.items.iter().map(|item| item.text.as_str()).collect()
+    }
+
     /// The digest for a fold in which the model had no part.
     pub fn without_run(self) -> Self {
         Self { run: Run::default(), ..self }

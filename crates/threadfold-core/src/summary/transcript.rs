@@ -20,7 +20,7 @@ pub struct Turn {
 }
 
 pub fn of_turn(plan: &Plan, turn: usize) -> Vec<Turn> {
-    let (history, message) = (plan.history, plan.history.message(turn));
+    let (history, message) = (plan.history, plan.history.masked(turn));
     let date = history.date(turn).map(|date| format!(" on {date}")).unwrap_or_default();
     let line = |speaker: Speaker, label: &str, text: String, tool: Option<&str>| Turn {
         turn,
@@ -36,7 +36,7 @@ pub fn of_turn(plan: &Plan, turn: usize) -> Vec<Turn> {
     for text in message.texts.iter().filter(|text| text.result.is_some() || text.attached) {
         let call = text.result.and_then(|result| plan.exchanges.answered[turn][result]);
         let label = call.map_or("attachment".into(), |(turn, index)| {
-            format!("result of {}", history.message(turn).calls[index].name)
+            format!("result of {}", history.masked(turn).calls[index].name)
         });
         lines.push(line(Speaker::Tool, &label, brief(&text.value), None));
     }

@@ -1,5 +1,6 @@
 //! Measures what survives compaction: whether a fact is still in the context, not how well a model then uses it.
 
+mod audit;
 mod case;
 mod derive;
 mod judge;
@@ -7,6 +8,7 @@ mod probe;
 mod replay;
 mod score;
 
+pub use audit::{Audit, Marks, audit};
 pub use case::{Case, read_cases};
 pub use probe::{Probe, ProbeKind};
 pub use replay::{Contender, Prices};
@@ -34,7 +36,7 @@ pub struct Method<'m> {
 /// Runs one case. A budget in `settings` takes the place of the case's own.
 pub fn run(case: &Case, contender: Contender, settings: &Settings, method: Method) -> Result<Score> {
     let scaled = |budget: usize| Size::Tokens((budget as f64 * method.scale.unwrap_or(1.0)) as usize);
-    let settings = Settings { budget: settings.budget.or(case.budget.map(scaled)), ..settings.clone() };
+    let settings = Settings { budget: settings.budget.or(case.budget.map(scaled)), ..settings.clone() }.unarchived();
     let mut score = Score::default();
     for (request, probes) in case.trials(method.asked)? {
         let started = Instant::now();

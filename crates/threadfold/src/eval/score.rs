@@ -69,6 +69,18 @@ fn flatten(request: &str) -> Result<String> {
     Ok(texts.join("\n").to_lowercase())
 }
 
+/// The values in `said` that `source`, a conversation of this many turns, does not have. Both are in lower case.
+pub(super) fn invented<'s>(said: &'s str, source: &str, turns: usize) -> Vec<&'s str> {
+    let known: HashSet<&str> = values(source).collect();
+    // The memory's own remarks cite turns, and its placeholders stand for masked values.
+    let is_citation =
+        |value: &str| value.parse::<usize>().is_ok_and(|number| number < turns) || said.contains(&format!("[{value}]"));
+    let is_in_source = |value: &str| {
+        known.contains(value) || source.contains(value) || source.replace('\\', "").contains(&value.replace('\\', ""))
+    };
+    values(said).filter(|value| !is_in_source(value) && !is_citation(value)).collect()
+}
+
 impl Score {
     /// The probes that had to be kept, which is all but the closed ones.
     pub fn survival(&self) -> Tally {
@@ -132,16 +144,8 @@ impl Score {
         }
         if let Some(report) = &replayed.report {
             let (source, turns) = (flatten(source)?, report.retained_turns.len() + report.dropped_turns.len());
-            let known: HashSet<&str> = values(&source).collect();
             let said = report.memory.texts().join("\n").to_lowercase();
-            // The memory's own remarks cite turns.
-            let is_citation = |value: &str| value.parse::<usize>().is_ok_and(|number| number < turns);
-            let is_in_source = |value: &str| {
-                known.contains(value)
-                    || source.contains(value)
-                    || source.replace('\\', "").contains(&value.replace('\\', ""))
-            };
-            for value in values(&said).filter(|value| !is_citation(value) && !is_in_source(value)) {
+            for value in invented(&said, &source, turns) {
                 self.invented += 1;
                 self.find(case, "not in the source", value);
             }

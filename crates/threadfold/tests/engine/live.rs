@@ -144,7 +144,9 @@ fn a_fresh_compactor_with_the_saved_state_sends_the_same_bytes() {
         for request in &conversation.requests {
             let state: Option<State> = serde_json::from_str(&saved).unwrap();
             let compactor = Compactor::new(conversation.settings.clone()).unwrap();
-            let result = compactor.prepare_from(&request.history, state.as_ref()).unwrap();
+            let result = compactor
+                .prepare_with(&request.history, threadfold::Options { state: state.as_ref(), ..Default::default() })
+                .unwrap();
             assert_eq!(result.request, request.json, "{}", request.label);
             saved = serde_json::to_string(&result.state).unwrap();
         }
@@ -156,7 +158,12 @@ fn a_retried_request_is_sent_as_it_was() {
     for conversation in CONVERSATIONS.iter().step_by(2) {
         let compactor = Compactor::new(conversation.settings.clone()).unwrap();
         for request in &conversation.requests {
-            let retry = compactor.prepare_from(&request.history, request.state.as_ref()).unwrap();
+            let retry = compactor
+                .prepare_with(
+                    &request.history,
+                    threadfold::Options { state: request.state.as_ref(), ..Default::default() },
+                )
+                .unwrap();
             assert_eq!(retry.request, request.json, "{}", request.label);
             assert_eq!(retry.report, None, "{}", request.label);
         }

@@ -20,7 +20,8 @@ fn folded() -> (Transcript, Compactor, State) {
 
 fn uses(compactor: &Compactor, transcript: &Transcript, state: &State) -> bool {
     let json = transcript.json();
-    let result = compactor.prepare_from(&json, Some(state)).unwrap();
+    let result =
+        compactor.prepare_with(&json, threadfold::Options { state: Some(state), ..Default::default() }).unwrap();
     result.state.is_some_and(|used| used.fold_id() == state.fold_id())
 }
 
@@ -76,7 +77,13 @@ fn a_cleared_chat_stays_clear() {
     let (mut transcript, compactor, state) = folded();
     transcript.messages.truncate(1);
     let json = transcript.say("user", "Go on.").json();
-    assert_eq!(compactor.prepare_from(&json, Some(&state)).unwrap().request, json);
+    assert_eq!(
+        compactor
+            .prepare_with(&json, threadfold::Options { state: Some(&state), ..Default::default() })
+            .unwrap()
+            .request,
+        json
+    );
 }
 
 #[test]
@@ -88,7 +95,13 @@ fn pinned_turns_and_the_prefix_are_the_same_after_a_restart() {
         let before = Compactor::new(settings.clone()).unwrap().prepare(&json).unwrap();
         let state = serde_json::from_str(&serde_json::to_string(&before.state).unwrap()).unwrap();
         let longer = transcript.say("assistant", "Done.").say("user", "More.").json();
-        let after = parse(&Compactor::new(settings).unwrap().prepare_from(&longer, Some(&state)).unwrap().request);
+        let after = parse(
+            &Compactor::new(settings)
+                .unwrap()
+                .prepare_with(&longer, threadfold::Options { state: Some(&state), ..Default::default() })
+                .unwrap()
+                .request,
+        );
         assert!(extends(&parse(&before.request), &after));
         assert!([2, 7].iter().all(|&turn| mentions(&after, said(&transcript.messages[turn])[0]) > 0));
     }

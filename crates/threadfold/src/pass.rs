@@ -1,0 +1,179 @@
+//! One request on its way through a compactor: find its state, fold, pass the gate, record.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use threadfold_core::{Error, History, Key, Outcome, Report, Result, Settings, State};
+
+use crate::Compactor;
+use crate::gate::Gate;
+use crate::services::Call;
+use crate::store::{NewFold, Status};
+
+/// A rival's fold is taken up; only one that does not fit is replaced, so this is never reached in practice.
+const MOST_ROUNDS: usize = 4;
+
+pub struct Pass<'p, 'a> {
+    compactor: &'p Compactor,
+    history: &'p History<'a>,
+    settings: Cow<'p, Settings>,
+    is_live: bool,
+    chain: OnceCell<Vec<Key>>,
+    gate: Gate,
+    pub warnings: Vec<String>,
+    /// The fold that the conversation waits for.
+    pub awaiting_review: Option<String>,
+}
+
+/// What became of a new state.
+enum Recorded {
+    Stands,
+    Held(String),
+    /// Another process recorded one for the same request first.
+    Beaten(State),
+}
+
+impl<'p, 'a> Pass<'p, 'a> {
+    pub fn new(compactor: &'p Compactor, history: &'p History<'a>, settings: Cow<'p, Settings>, is_live: bool) -> Self {
+        Self {
+            compactor,
+            history,
+            settings,
+            is_live,
+            chain: OnceCell::new(),
+            gate: Gate::default(),
+            warnings: Vec::new(),
+            awaiting_review: None,
+        }
+    }
+
+    fn chain(&self) -> &[Key] {
+        self.chain.get_or_init(|| self.history.chain(self.settings.tenant.as_deref().unwrap_or_default()))
+    }
+
+    pub fn run(&mut self, saved: Option<&State>) -> Result<Outcome<'a>> {
+        let mut state = if self.is_live { self.find_state(saved)? } else { None };
+        let approved = self.open_gate(&mut state)?;
+        for _ in 0..MOST_ROUNDS {
+            let mut outcome = self.advance(state.as_deref())?;
+            let recorded = if outcome.is_new { self.record(&mut outcome, state.as_deref())? } else { Recorded::Stands };
+            match recorded {
+                Recorded::Held(id) => self.awaiting_review = Some(id),
+                Recorded::Beaten(rival) => state = Some(self.compactor.ledger.remember(rival)),
+                Recorded::Stands => {
+                    outcome.report = outcome.report.or(approved);
+                    return self.admit(outcome);
+                }
+            }
+        }
+        Err(Error::Store("other processes keep replacing this conversation's fold".into()))
+    }
+
+    fn find_state(&mut self, saved: Option<&State>) -> Result<Option<Arc<State>>> {
+        if let Some(state) = saved.and_then(|state| state.for_chain(self.chain())) {
+            return Ok(Some(Arc::new(state)));
+        }
+        let mut warnings = Vec::new();
+        let state = self.compactor.ledger.find(self.chain(), &mut warnings);
+        self.warnings = warnings;
+        state
+    }
+
+    /// Takes in what reviewers have decided. Returns the event of an approved fold that takes effect now.
+    fn open_gate(&mut self, state: &mut Option<Arc<State>>) -> Result<Option<Report>> {
+        let ledger = &self.compactor.ledger;
+        let Some(store) = ledger.store.as_ref().filter(|_| self.settings.has_review()) else { return Ok(None) };
+        self.gate = Gate::of(store, self.chain())?;
+        self.settings.to_mut().pin.extend(self.gate.pins());
+        self.awaiting_review = self.gate.pending().map(|entry| entry.compression_id.clone());
+        let (turns, key) = (self.history.len(), self.chain().last().copied().unwrap_or_default());
+        let is_due = |entry: &&crate::store::FoldEntry| match state.as_deref() {
+            _ if !self.is_live => entry.turns == turns,
+            Some(state) => state.fold_id() != entry.compression_id && state.turns() <= entry.turns,
+            None => true,
+        };
+        let Some(entry) = self.gate.approved().filter(is_due) else { return Ok(None) };
+        let (event, approved) = store.reviewed(entry)?;
+        let approved = approved.postponed(self.history, key);
+        *state = Some(if self.is_live {
+            let rival = store.record_state(&approved, state.as_deref().map(State::fold_id))?;
+            ledger.remember(rival.unwrap_or(approved))
+        } else {
+            Arc::new(approved)
+        });
+        Ok(Some(event))
+    }
+
+    fn advance(&self, state: Option<&State>) -> Result<Outcome<'a>> {
+        let (compactor, settings) = (self.compactor, self.settings.as_ref());
+        let host = Call {
+            services: &compactor.services,
+            settings,
+            is_live: self.is_live,
+            may_fold: self.awaiting_review.is_none(),
+            is_store_down: !self.warnings.is_empty(),
+        };
+        match self.is_live {
+            true => threadfold_core::prepare(self.history, self.chain(), state, settings, &compactor.indexes, &host),
+            false => threadfold_core::compact(self.history, state, settings, &host),
+        }
+    }
+
+    /// Commits a new state before it is used.
+    fn record(&mut self, outcome: &mut Outcome, previous: Option<&State>) -> Result<Recorded> {
+        let (ledger, settings, history) = (&self.compactor.ledger, self.settings.as_ref(), self.history);
+        outcome.number_attempt(self.gate.rejections());
+        let Some(state) = &outcome.state else { return Ok(Recorded::Stands) };
+        let replaces = previous.filter(|previous| previous.key() == state.key()).map(State::fold_id);
+        let mut warnings = std::mem::take(&mut self.warnings);
+        let recorded = ledger.try_store(&mut warnings, |store| {
+            let Some(report) = &mut outcome.report else {
+                return Ok(store.record_state(state, replaces)?.map_or(Recorded::Stands, Recorded::Beaten));
+            };
+            let review = if settings.has_review() { self.gate.hold(store, history, state, settings)? } else { None };
+            let status = if review.is_some() { Status::Pending } else { Status::Used };
+            let (tenant, label) =
+                (settings.tenant.as_deref().unwrap_or_default(), settings.label.as_deref().unwrap_or_default());
+            let stamped = &mut report.clone();
+            stamped.time = Some(jiff::Timestamp::now());
+            let fold = NewFold {
+                history,
+                chain: self.chain(),
+                state,
+                report: stamped,
+                tenant,
+                label,
+                is_live: self.is_live,
+                status,
+                review,
+            };
+            let rival = store.record_fold(&fold, replaces)?;
+            report.time = stamped.time;
+            Ok(if status == Status::Pending {
+                Recorded::Held(state.fold_id().to_owned())
+            } else {
+                rival.map_or(Recorded::Stands, Recorded::Beaten)
+            })
+        });
+        self.warnings = warnings;
+        let recorded = recorded?.unwrap_or(Recorded::Stands);
+        if self.is_live && matches!(recorded, Recorded::Stands) {
+            ledger.remember(state.clone());
+        }
+        Ok(recorded)
+    }
+
+    /// While a fold waits, the request may pass its budget, but only as far as the model is known to allow.
+    fn admit(&mut self, outcome: Outcome<'a>) -> Result<Outcome<'a>> {
+        if let Some(id) = &self.awaiting_review {
+            let budget = self.history.budget(&self.settings)?;
+            let most = self.history.window().filter(|_| self.is_live).map_or(budget, |window| window.max(budget));
+            if outcome.outgoing.tokens > most {
+                return Err(Error::AwaitingReview(id.clone()));
+            }
+            self.warnings.push(format!("fold {id} is awaiting review, so the request may be over its budget"));
+        }
+        Ok(outcome)
+    }
+}
