@@ -25,7 +25,7 @@ pub enum Error {
     #[error("the budget of {budget} tokens is too small for what may not shrink: {}", describe(.parts))]
     CannotFit { budget: usize, parts: Vec<(&'static str, usize)> },
     /// The model summarizer is misconfigured, or it failed and `fallback` is `error`.
-    #[error("the summarizer failed: {0}")]
+    #[error("{0}")]
     Summarizer(String),
     /// The store cannot be reached, read or written.
     #[error("the store failed: {0}")]

@@ -188,6 +188,7 @@ impl<'h, 'a> Draft<'h, 'a> {
     /// Has the host's model, if there is one, summarize what `previous` does not cover; then checks the result.
     pub fn finish(mut self, host: &dyn Host, previous: Option<&Digest>) -> Result<Folded<'a>> {
         let history = self.plan.history;
+        let previous = previous.filter(|digest| digest.cites_below(history.len()));
         let Summarized { digest, fallback, warnings } =
             host.summarize(&|window, previous| self.job(window, previous), previous)?;
         if fallback.is_some() && self.settings.fallback == Some(Fallback::Truncate) {

@@ -14,6 +14,9 @@ pub struct Summarized {
     pub warnings: Vec<String>,
 }
 
+/// Makes a fold's job, given the summarizer's window and the digest to go on from.
+pub type MakeJob<'j> = dyn Fn(Option<usize>, Option<&Digest>) -> Result<Job> + 'j;
+
 pub trait Host {
     /// False while a fold awaits review: no other is made, and the request may be over its budget.
     fn may_fold(&self) -> bool {
@@ -25,12 +28,8 @@ pub trait Host {
         None
     }
 
-    /// Runs the job that `job` makes, given the summarizer's window and the digest to go on from.
-    fn summarize(
-        &self,
-        _job: &dyn Fn(Option<usize>, Option<&Digest>) -> Result<Job>,
-        _previous: Option<&Digest>,
-    ) -> Result<Summarized> {
+    /// Runs the job that `job` makes.
+    fn summarize(&self, _job: &MakeJob, _previous: Option<&Digest>) -> Result<Summarized> {
         Ok(Summarized::default())
     }
 

@@ -34,7 +34,7 @@ pub use assemble::{Outgoing, Sent};
 pub use engine::{Outcome, compact, prepare, replay};
 pub use error::{Error, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Result};
 pub use history::History;
-pub use host::{Host, Summarized};
+pub use host::{Host, MakeJob, Summarized};
 pub use identity::Key;
 pub use inspect::reframe;
 pub use json::field;

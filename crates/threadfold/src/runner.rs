@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use threadfold_core::summary::{Answer, Digest, Job, Run};
+use threadfold_core::summary::{Answer, Ask, Digest, Job, Run};
 
 use crate::model::{ModelError, ModelRequest, Summarizer};
 
@@ -13,10 +13,12 @@ const FAILURES_BEFORE_PAUSE: u32 = 2;
 const FIRST_PAUSE: Duration = Duration::from_secs(15);
 const LONGEST_PAUSE: Duration = Duration::from_secs(900);
 
+type JobForWindow<'j> = dyn Fn(Option<usize>) -> threadfold_core::Result<Job> + 'j;
+
 pub struct Runner {
     pub summarizer: Arc<dyn Summarizer>,
     concurrency: usize,
-    /// The window that the server has shown to be its own; 0 until it refuses a request as too long.
+    /// The window that the server has shown to be its own; 0 while the assumed one serves.
     learned_window: AtomicUsize,
     failures: Mutex<Option<Failures>>,
 }
@@ -27,32 +29,72 @@ struct Failures {
     at: Instant,
 }
 
+impl From<Ask> for ModelRequest {
+    fn from(ask: Ask) -> Self {
+        let input_tokens = ask.input_tokens();
+        Self { system: ask.system, prompt: ask.prompt, schema: ask.schema, max_tokens: ask.max_tokens, input_tokens }
+    }
+}
+
 impl Runner {
     pub fn new(summarizer: Arc<dyn Summarizer>, concurrency: usize) -> Self {
         Self { summarizer, concurrency, learned_window: AtomicUsize::new(0), failures: Mutex::new(None) }
     }
 
-    pub fn learned_window(&self) -> Option<usize> {
-        Some(self.learned_window.load(Relaxed)).filter(|&window| window > 0)
+    /// Runs the job that `job` makes for a window, unless the model is being left alone.
+    pub fn digest(&self, window: Option<usize>, job: &JobForWindow) -> Result<Digest, ModelError> {
+        if let Some(error) = self.pause() {
+            return Err(error);
+        }
+        let digest = self.fit_and_run(window.or(self.summarizer.window()), job);
+        // A fold that asked nothing says nothing of the model's health.
+        if !digest.as_ref().is_ok_and(|digest| digest.run.requests == 0) {
+            let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
+            let count = failures.as_ref().map_or(1, |failures| failures.count + 1);
+            *failures = digest.as_ref().err().map(|error| Failures { count, last: error.clone(), at: Instant::now() });
+        }
+        digest
+    }
+
+    /// Halves the requests for as long as the server finds them too long. Only a size that worked is remembered.
+    fn fit_and_run(&self, assumed: Option<usize>, job: &JobForWindow) -> Result<Digest, ModelError> {
+        let learned = Some(self.learned_window.load(Relaxed)).filter(|&window| window > 0);
+        let mut current = learned
+            .and_then(|window| job(Some(window)).ok())
+            .map_or_else(|| job(assumed), Ok)
+            .map_err(|error| ModelError::Misconfigured(error.to_string()))?;
+        let (started, run) = (Instant::now(), Mutex::new(Run::default()));
+        let mut resized = None;
+        let answers = loop {
+            match self.answers(&current, &run) {
+                Err(error @ ModelError::TooLong(_)) => {
+                    current = job(Some(*resized.insert(current.smaller_window()))).map_err(|_| error)?;
+                }
+                answers => break answers?,
+            }
+        };
+        resized.inspect(|&window| self.learned_window.store(window, Relaxed));
+        let mut run = run.into_inner().unwrap_or_else(PoisonError::into_inner);
+        run.latency_ms = started.elapsed().as_millis() as u64;
+        Ok(current.finish(answers, run))
     }
 
     /// The failure that the model is being left alone for.
-    pub fn pause(&self) -> Option<ModelError> {
+    fn pause(&self) -> Option<ModelError> {
         let failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
         let Failures { count, last, at } = failures.as_ref()?;
         let pause = FIRST_PAUSE * (1 << count.checked_sub(FAILURES_BEFORE_PAUSE)?.min(8));
         (at.elapsed() < pause.min(LONGEST_PAUSE)).then(|| last.clone())
     }
 
-    /// The digest that a job gives. One request that fails twice fails it all: a part of a summary is none.
-    pub fn run(&self, job: &Job) -> Result<Digest, ModelError> {
-        let (started, run) = (Instant::now(), Mutex::new(Run::default()));
+    /// One request that fails twice fails them all: a part of a summary is none.
+    fn answers(&self, job: &Job, run: &Mutex<Run>) -> Result<Vec<Answer>, ModelError> {
         let (next, has_failed) = (AtomicUsize::new(0), AtomicBool::new(false));
         let work = || {
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
                 .take_while(|&index| index < job.len() && !has_failed.load(Relaxed));
             indices
-                .map(|index| (index, self.answer(job, index, &run).inspect_err(|_| has_failed.store(true, Relaxed))))
+                .map(|index| (index, self.answer(job, index, run).inspect_err(|_| has_failed.store(true, Relaxed))))
                 .collect::<Vec<_>>()
         };
         let mut answers = std::thread::scope(|scope| {
@@ -66,14 +108,7 @@ impl Runner {
             answers
         });
         answers.sort_by_key(|(index, _)| *index);
-        let answers: Result<Vec<Answer>, ModelError> = answers.into_iter().map(|(_, answer)| answer).collect();
-
-        let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
-        let count = failures.as_ref().map_or(1, |failures| failures.count + 1);
-        *failures = answers.as_ref().err().map(|error| Failures { count, last: error.clone(), at: Instant::now() });
-        let mut run = run.into_inner().unwrap_or_else(PoisonError::into_inner);
-        run.latency_ms = started.elapsed().as_millis() as u64;
-        Ok(job.finish(answers?, run))
+        answers.into_iter().map(|(_, answer)| answer).collect()
     }
 
     fn answer(&self, job: &Job, index: usize, run: &Mutex<Run>) -> Result<Answer, ModelError> {
@@ -90,23 +125,12 @@ impl Runner {
         rejection: Option<&str>,
         run: &Mutex<Run>,
     ) -> Result<Answer, ModelError> {
-        let ask = job.ask(index, rejection);
-        let input_tokens = ask.input_tokens();
-        let request = ModelRequest {
-            system: ask.system,
-            prompt: ask.prompt,
-            schema: ask.schema,
-            max_tokens: ask.max_tokens,
-            input_tokens,
-        };
+        let request = ModelRequest::from(job.ask(index, rejection));
         let reply = self.summarizer.complete(&request);
         let mut run = run.lock().unwrap_or_else(PoisonError::into_inner);
         run.requests += 1;
-        if matches!(reply, Err(ModelError::TooLong(_))) {
-            self.learned_window.store(input_tokens * 3 / 4 + request.max_tokens, Relaxed);
-        }
         let reply = reply?;
-        run.input_tokens += reply.input_tokens.unwrap_or(input_tokens);
+        run.input_tokens += reply.input_tokens.unwrap_or(request.input_tokens);
         run.output_tokens += reply.output_tokens.unwrap_or(0);
         run.model_version = reply.model.or(run.model_version.take());
         drop(run);

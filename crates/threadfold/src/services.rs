@@ -3,16 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use threadfold_core::summary::{Digest, Job};
-use threadfold_core::{Detector, Error, Fallback, Host, Redactor, Result, Role, Settings, Summarized};
+use threadfold_core::summary::Digest;
+use threadfold_core::{Detector, Error, Fallback, Host, MakeJob, Redactor, Result, Role, Settings, Summarized};
 
 use crate::masking::Masking;
 use crate::model::{self, Connection, ModelError, Summarizer};
 use crate::runner::Runner;
 
 const DEFAULT_CONCURRENCY: usize = 4;
-/// How often a job is cut smaller for a server whose window turns out to be less than assumed.
-const MOST_RESIZES: usize = 3;
 
 pub type Scorer = dyn Fn(Role, &str) -> f32 + Send + Sync;
 
@@ -82,33 +80,13 @@ pub struct Call<'c> {
 }
 
 impl Call<'_> {
-    fn digest(
-        &self,
-        runner: &Runner,
-        job: &dyn Fn(Option<usize>) -> Result<Job>,
-    ) -> Result<std::result::Result<Digest, ModelError>> {
-        if let Some(error) = runner.pause() {
-            return Ok(Err(error));
-        }
-        let window = || runner.learned_window().or(stated_window(self.settings)).or(runner.summarizer.window());
-        let mut digest = runner.run(&job(window())?);
-        for _ in 0..MOST_RESIZES {
-            let Some(Ok(smaller)) = matches!(digest, Err(ModelError::TooLong(_))).then(|| job(window())) else { break };
-            digest = runner.run(&smaller);
-        }
-        Ok(digest)
-    }
-
     fn fall_back(&self, error: &ModelError, previous: Option<&Digest>) -> Result<Summarized> {
         // A live conversation goes on whatever is wrong; a single run has someone at hand to put it right.
         let is_misconfigured = matches!(error, ModelError::Misconfigured(_));
         if self.settings.fallback == Some(Fallback::Error) || (is_misconfigured && !self.is_live) {
             return Err(Error::Summarizer(error.to_string()));
         }
-        let warning = format!(
-            "the summarizer {}, so the fallback served: {error}",
-            if is_misconfigured { "is misconfigured" } else { "failed" }
-        );
+        let warning = format!("the fallback served, because {error}");
         log::log!(if is_misconfigured { log::Level::Error } else { log::Level::Warn }, "{warning}");
         let digest = previous.cloned().map(Digest::without_run);
         Ok(Summarized { digest, fallback: Some(error.to_string()), warnings: vec![warning] })
@@ -124,17 +102,13 @@ impl Host for Call<'_> {
         self.services.runner.as_ref().map(|runner| runner.summarizer.name())
     }
 
-    fn summarize(
-        &self,
-        job: &dyn Fn(Option<usize>, Option<&Digest>) -> Result<Job>,
-        previous: Option<&Digest>,
-    ) -> Result<Summarized> {
+    fn summarize(&self, job: &MakeJob, previous: Option<&Digest>) -> Result<Summarized> {
         let Some(runner) = &self.services.runner else { return Ok(Summarized::default()) };
         if self.is_store_down {
             let digest = previous.cloned().map(Digest::without_run);
             return Ok(Summarized { digest, fallback: Some("the store is down".into()), warnings: Vec::new() });
         }
-        match self.digest(runner, &|window| job(window, previous))? {
+        match runner.digest(stated_window(self.settings), &|window| job(window, previous)) {
             Ok(digest) => Ok(Summarized { digest: Some(digest), ..Summarized::default() }),
             Err(error) => self.fall_back(&error, previous),
         }

@@ -85,6 +85,7 @@ impl Notes<'_> {
             (has_kind(Kind::is_protected), 0.9),
             (has_kind(|kind| *kind == Kind::Decision), 0.75),
             (words().any(|word| word.shape == Shape::Code), 0.6),
+            (has_cue(Cues::DEFERRAL), 0.6),
             (has_cue(Cues::PROMISE | Cues::DONE), 0.35),
             (words().any(|word| word.is_value()), 0.35),
             (sentences.iter().any(|sentence| sentence.is_question && sentence.speaker == Speaker::User), 0.3),

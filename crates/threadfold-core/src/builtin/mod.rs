@@ -149,7 +149,10 @@ impl<'h> Notes<'h> {
     fn is_in_sight(&self, plan: &Plan, cut: &Cut, note: usize) -> bool {
         let (line, note) = (self.book.line_of(note), &self.book.notes[note]);
         let turn = line.also.unwrap_or(line.turn);
+        // An earlier turn that stays does not show that nothing came of it.
+        let is_held_open = matches!(line.kind, Kind::Open(_)) && turn < cut.tail && plan.live != Some(turn);
         if line.is_carried
+            || is_held_open
             || !cut.keeps(turn)
             || line.proposed.as_ref().is_some_and(|item| !item.kind.is_protected() && item.kind != Kind::Fact)
         {

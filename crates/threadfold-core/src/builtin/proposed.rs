@@ -1,8 +1,9 @@
 //! Takes a model's verified items in among the notes, so that one selection fits them and fills their gaps.
 
 use super::note::Notebook;
-use crate::memory::{Item, Kind};
+use crate::memory::{Item, Kind, Speaker};
 use crate::summary::Digest;
+use crate::text::Cues;
 
 pub fn add(book: &mut Notebook, digest: &Digest) {
     for line in
@@ -24,18 +25,44 @@ pub fn add(book: &mut Notebook, digest: &Digest) {
                     >= terms.len().min(book.terms_of(other).len())
         };
         let is_stale = || {
-            !item.kind.is_protected()
+            // An account of a span of turns is shown with that span, so it may tell of what was true then.
+            !matches!(item.kind, Kind::Summary | Kind::Overview)
                 && book.reading.replaced.iter().any(|(&word, &by)| {
                     let change = &book.reading.sentences[by];
                     item.turns.iter().all(|&turn| turn < change.turn)
-                        && item.kind.rank() >= Kind::Decision.rank()
                         && terms.contains(&book.reading.lexicon.words[word].term)
                 })
         };
-        if (item.kind.is_protected() && protected.iter().any(is_same)) || is_stale() {
+        if (item.kind.is_protected() && protected.iter().any(is_same)) || is_stale() || is_answered(book, item, terms) {
             book.notes.pop();
         }
     }
+}
+
+/// Whether the conversation went on to deal with an open item. The model has not read the recent turns, and a weak
+/// one calls every question open.
+fn is_answered(book: &Notebook, item: &Item, terms: &[u32]) -> bool {
+    if !matches!(item.kind, Kind::Open(_)) {
+        return false;
+    }
+    let reading = &book.reading;
+    let own = reading.of_turn(item.turn());
+    let puts_off = |turn: usize| {
+        let cues = Cues::PROMISE | Cues::DEFERRAL | Cues::UNFINISHED | Cues::FAILURE;
+        reading.sentences[reading.of_turn(turn)].iter().any(|sentence| sentence.has(cues))
+    };
+    let later = &reading.sentences[own.end..];
+    let reply = later.iter().find(|sentence| sentence.speaker != item.speaker).map(|sentence| sentence.turn);
+    if item.speaker == Speaker::Agent && !puts_off(item.turn()) {
+        return reply.is_some();
+    }
+    later.iter().any(|sentence| {
+        let is_reply = item.speaker == Speaker::User && Some(sentence.turn) == reply;
+        (is_reply || sentence.has(Cues::DONE))
+            && !sentence.is_question
+            && reading.words(sentence).iter().any(|word| terms.contains(&word.term))
+            && !puts_off(sentence.turn)
+    })
 }
 
 /// The protected items of a memory that the model did not propose.

@@ -73,7 +73,8 @@ impl<'b, 'h> Selection<'b, 'h> {
         let (proposed, others): (Vec<usize>, Vec<usize>) = (0..book.notes.len())
             .filter(|&note| !selection.is_taken[note])
             .partition(|&note| book.line_of(note).proposed.is_some());
-        selection.take_proposed(proposed, room);
+        let is_shown = |&note: &usize| section(note).is_some() || book.line_of(note).kind.rank() <= Kind::Rule.rank();
+        selection.take_proposed(proposed.into_iter().filter(is_shown).collect(), room);
         let mut others: Vec<(f32, usize)> = others
             .into_iter()
             .filter(|&note| section(note).is_some())

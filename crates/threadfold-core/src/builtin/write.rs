@@ -21,7 +21,7 @@ pub fn items(book: &Notebook, groups: &Groups, mut chosen: Vec<usize>) -> Vec<It
         .map(|notes| {
             let line = book.line_of(notes[0]);
             let item = line.proposed.clone().map_or_else(|| item(book, notes), |item| Item { date: line.date, ..item });
-            Item { section: groups.of(line.turn).unwrap_or(0), ..item }
+            Item { section: groups.of(line.turn), ..item }
         })
         .collect()
 }
@@ -74,7 +74,7 @@ fn item(book: &Notebook, chosen: &[usize]) -> Item {
     };
     Item {
         is_paraphrase: false,
-        section: 0,
+        section: None,
         kind: line.kind.clone(),
         speaker: line.speaker,
         text: if chosen.iter().all(|&note| matches!(book.notes[note].wording, Wording::Without(_))) {

@@ -62,8 +62,9 @@ pub struct Item {
     pub is_paraphrase: bool,
     #[serde(skip)]
     pub date: Option<Date>,
+    /// `None` for one that is older than every section.
     #[serde(skip)]
-    pub section: usize,
+    pub section: Option<usize>,
     /// For the JSON form: the agent's response, or what an open item waits for.
     #[serde(skip)]
     pub context: String,
@@ -78,13 +79,21 @@ impl Item {
             turns: vec![turn],
             is_paraphrase: false,
             date: None,
-            section: 0,
+            section: None,
             context: String::new(),
         }
     }
 
     pub fn turn(&self) -> usize {
         self.turns[0]
+    }
+
+    /// Adds what `other` says, unless it says that already.
+    pub fn join(&mut self, other: Self) {
+        if !self.text.contains(&other.text) {
+            self.text = format!("{}; {}", self.text, other.text);
+            self.turns.extend(other.turns);
+        }
     }
 
     /// Whether it cites turns, and only ones that a history of this length has.

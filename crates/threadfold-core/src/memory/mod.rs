@@ -128,7 +128,7 @@ impl Memory {
 
     pub(crate) fn from_items(items: &[Item], labels: &[String]) -> Self {
         let section = |(index, label): (usize, &String)| {
-            let members = || items.iter().filter(|item| item.is_recorded() && item.section == index);
+            let members = || items.iter().filter(|item| item.is_recorded() && item.section == Some(index));
             let has_overview = members().any(|item| item.kind == Kind::Overview);
             let lines: Vec<String> =
                 members().filter(|item| !has_overview || item.kind == Kind::Overview).map(Item::statement).collect();

@@ -15,6 +15,7 @@ const OPEN: &str = "Still open:";
 const REQUEST: &str = "The user's latest request:";
 const LATEST: &str = "The latest turns, to continue from:";
 const HEADINGS: [&str; 7] = [KNOWN, RULES, SUMMARY, RECORD, OPEN, REQUEST, LATEST];
+const TOPIC: &str = "about ";
 const UNDATED: &str = "Undated:";
 /// In place of the speaker, on a line that a model worded.
 const NOTE: &str = "note";
@@ -65,7 +66,7 @@ impl Item {
     pub fn statement(&self) -> String {
         match &self.kind {
             Kind::Tool { name, arguments } => format!("{name}({arguments}) {}", self.text),
-            Kind::Topic => format!("about {}", self.text),
+            Kind::Topic => format!("{TOPIC}{}", self.text),
             Kind::Field(name) => format!("{name} is {}", self.text),
             _ => self.text.clone(),
         }
@@ -91,10 +92,10 @@ pub fn render(items: &[Item], page: &Page) -> String {
             if index == 0 {
                 let _ = writeln!(out, "{title}");
             }
-            if let Some(label) = page
-                .sections
-                .get(item.section)
-                .filter(|_| title == RECORD && section.replace(item.section) != Some(item.section))
+            if let Some(label) = item
+                .section
+                .and_then(|index| page.sections.get(index))
+                .filter(|_| title == RECORD && std::mem::replace(&mut section, item.section) != item.section)
             {
                 let _ = writeln!(out, "## {}", escape(label));
                 date = section_date(label);
@@ -155,6 +156,8 @@ pub fn parse(lines: &str) -> Vec<(Kind, Speaker, &str, Option<Date>)> {
             let kind = match title {
                 RULES if speaker == Speaker::User => Kind::Rule,
                 REQUEST if speaker == Speaker::User => Kind::Request,
+                // Each fold names the topic anew.
+                SUMMARY if text.starts_with(TOPIC) => continue,
                 OPEN => Kind::Open(Status::NotStarted),
                 _ => Kind::Fact,
             };

@@ -21,8 +21,8 @@ pub fn group(plan: &Plan, settings: &Settings, most: usize) -> Groups {
     let end = plan.cut().tail.max(history.lead + 1).min(history.len());
     let stamps: Vec<Option<DateTime>> = (0..history.len()).map(|turn| history.time(turn)).collect();
     let mut spans = match stamps.iter().flatten().next_back() {
-        Some(&now) => by_time(&stamps[..end], now, detail),
-        None => by_size(history.lead, end),
+        Some(&now) if stamps[..end].iter().any(Option::is_some) => by_time(&stamps[..end], now, detail),
+        _ => by_size(history.lead, end),
     };
     if detail == Detail::Recent {
         spans.drain(..spans.len().saturating_sub(2));

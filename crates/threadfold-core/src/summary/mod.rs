@@ -94,6 +94,7 @@ pub struct Job {
     fields: Vec<String>,
     known: String,
     most_tokens: usize,
+    window: usize,
 }
 
 /// What a job is made from.
@@ -107,6 +108,8 @@ pub(crate) struct Order<'o, 'h, 'a> {
 }
 
 const LEAST_REPLY_TOKENS: usize = 2000;
+/// What each request may write, however many share the memory.
+const LEAST_SHARE_TOKENS: usize = 60;
 /// Assumed of a model that states no window and is not in the table.
 const DEFAULT_WINDOW: usize = 16_000;
 /// Models read long inputs less well, and some charge more past 100k tokens.
@@ -119,10 +122,7 @@ impl Job {
         let chain = history.chain(settings.tenant.as_deref().unwrap_or_default());
         let previous =
             previous.filter(|digest| digest.until.checked_sub(1).and_then(|last| chain.get(last)) == Some(&digest.key));
-        let mut base = previous
-            .filter(|digest| digest.items.iter().all(|item| item.cites_below(history.len())))
-            .cloned()
-            .unwrap_or_default();
+        let mut base = previous.cloned().unwrap_or_default();
         let turns: Vec<usize> =
             (base.until.max(history.lead)..history.len()).filter(|&turn| turn < cut.tail || cut.hides(turn)).collect();
         base.until = base.until.max(cut.tail).max(1);
@@ -165,10 +165,14 @@ impl Job {
             if batches.is_empty() && memory.iter().filter(|item| item.kind == Kind::Overview).count() > 1 {
                 batches.push(Vec::new());
             }
-            let share = (limits.summary / (batches.len() * groups.labels.len().max(1)).max(1)).max(60);
+            let share = limits.summary / (batches.len() * groups.labels.len().max(1)).max(1);
+            let share = share.clamp(LEAST_SHARE_TOKENS, max_tokens / 3);
             for turns in batches {
+                // What these turns have not reached yet is no memory of theirs.
+                let is_earlier = |item: &&Item| turns.last().is_none_or(|last| item.turn() <= last.turn);
+                let memory: Vec<Item> = memory.iter().filter(is_earlier).cloned().collect();
                 let ask = prompt::ask(settings, &turns, &memory, groups.labels.get(group), share, max_tokens)?;
-                chunks.push(Chunk { group, turns, memory: memory.clone(), ask });
+                chunks.push(Chunk { group, turns, memory, ask });
             }
         }
         let fields = fields(settings)?.into_iter().map(|(name, _)| name).collect();
@@ -181,6 +185,7 @@ impl Job {
             fields,
             known,
             most_tokens: limits.summary,
+            window,
         })
     }
 
@@ -196,6 +201,15 @@ impl Job {
 
     pub fn is_empty(&self) -> bool {
         self.chunks.is_empty()
+    }
+
+    /// A window in which the transcript gets half the room that it takes now, for a server that found it too long.
+    pub fn smaller_window(&self) -> usize {
+        let sizes = self.chunks.iter().map(|chunk| {
+            let transcript: usize = chunk.turns.iter().map(|turn| Encoding::O200k.count(&turn.text)).sum();
+            (chunk.ask.input_tokens().saturating_sub(transcript / 2)) * 3 / 2 + chunk.ask.max_tokens
+        });
+        sizes.max().unwrap_or(0).min(self.window * 9 / 10)
     }
 
     /// A request; given why its last reply was rejected, the stricter form of it.
@@ -219,11 +233,13 @@ impl Job {
         let earlier_overviews = |items: &mut Vec<(Item, Option<usize>)>, group| {
             items.retain(|(item, of)| item.kind != Kind::Overview || *of != Some(group))
         };
-        let mut last_group = None;
+        let (mut last_group, mut filled) = (None, Vec::new());
         for (chunk, answer) in self.chunks.iter().zip(answers) {
             items.retain(|(item, _)| match item.kind {
                 Kind::Open(_) => !answer.resolved.contains(&item.turn()),
-                Kind::Fact | Kind::Decision => !answer.outdated.contains(&item.turn()),
+                Kind::Fact | Kind::Decision | Kind::Rule => {
+                    !(answer.outdated.contains(&item.turn()) && chunk.memory.contains(item))
+                }
                 _ => true,
             });
             for mut item in answer.items {
@@ -233,9 +249,19 @@ impl Job {
                     }
                     item.kind = Kind::Overview;
                 }
+                run.accepted.push(item.text.clone());
+                if matches!(item.kind, Kind::Field(_)) {
+                    // The requests of one fold do not see each other's replies, so none may overwrite another's.
+                    match items.iter_mut().find(|(old, _)| old.kind == item.kind && filled.contains(&item.kind)) {
+                        Some((old, _)) => {
+                            old.join(item);
+                            continue;
+                        }
+                        None => filled.push(item.kind.clone()),
+                    }
+                }
                 let is_single = matches!(item.kind, Kind::Summary | Kind::Topic | Kind::Field(_));
                 items.retain(|(old, _)| old.kind != item.kind || !(is_single || old.text == item.text));
-                run.accepted.push(item.text.clone());
                 items.push((item, Some(chunk.group)));
             }
             digest.resolved.extend(answer.resolved);
@@ -250,6 +276,11 @@ impl Job {
 impl Digest {
     pub fn texts(&self) -> Vec<&str> {
         self.items.iter().map(|item| item.text.as_str()).collect()
+    }
+
+    /// Whether a history of this length has all that it cites. A saved state may have been edited.
+    pub(crate) fn cites_below(&self, turns: usize) -> bool {
+        self.items.iter().all(|item| item.cites_below(turns))
     }
 
     /// The digest for a fold in which the model had no part.

@@ -102,7 +102,7 @@ pub fn ask(
         ("{sensitive_data}", SENSITIVE_DATA.into()),
     ];
     let prompt = fill(settings.template.as_deref().unwrap_or(TEMPLATE), &values);
-    Ok(Ask { system, prompt, schema: reply::schema(&fields), max_tokens })
+    Ok(Ask { system, prompt, schema: reply::schema(&fields, most_tokens), max_tokens })
 }
 
 pub fn retry(reason: &str) -> String {
@@ -139,6 +139,9 @@ fn history(settings: &Settings, turns: &[Turn], memory: &[Item]) -> String {
                 Kind::Summary | Kind::Overview => "summary",
                 Kind::Field(name) => name,
                 Kind::Topic => "topic",
+                Kind::Rule => "rule",
+                Kind::Correction => "correction",
+                Kind::Decision => "decision",
                 _ => "fact",
             };
             let _ = writeln!(out, "[{}] {kind}: {}", item.turn(), indent(&item.text));

@@ -59,22 +59,31 @@ pub struct Resolved {
     pub resolved_turn: i64,
 }
 
+/// The longest texts, in characters. A server that enforces the schema cuts a text off at its limit.
+pub const MOST_SUMMARY_CHARS: usize = 500;
+pub const MOST_ITEM_CHARS: usize = 300;
+const TOKENS_PER_ITEM: usize = 30;
+const MOST_CITATIONS: usize = 3;
+
 /// Only objects, arrays, strings, integers and enums, all required: what every provider's strict mode takes.
-pub fn schema(fields: &[(String, String)]) -> Value {
+/// Lists and texts are bounded, since a weak model otherwise repeats itself until the output cap.
+pub fn schema(fields: &[(String, String)], most_tokens: usize) -> Value {
     fn object(properties: impl IntoIterator<Item = (impl Into<String>, Value)>) -> Value {
         let properties: Map<String, Value> =
             properties.into_iter().map(|(name, schema)| (name.into(), schema)).collect();
         let required: Vec<&String> = properties.keys().collect();
         json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
     }
-    let (text, integer) = (|| json!({"type": "string"}), || json!({"type": "integer"}));
-    let list = |items: Value| json!({"type": "array", "items": items});
+    let (text, integer) = (|| json!({"type": "string", "maxLength": MOST_ITEM_CHARS}), || json!({"type": "integer"}));
+    let most_items = (most_tokens / TOKENS_PER_ITEM).max(2);
+    let list = |items: Value| json!({"type": "array", "items": items, "maxItems": most_items});
+    let turns = || json!({"type": "array", "items": integer(), "maxItems": MOST_CITATIONS});
     let one_of = |options: &[&str]| json!({"type": "string", "enum": options});
     let cited = |name: &str, choice: Option<(&str, Value)>| {
-        list(object([(name, text())].into_iter().chain(choice).chain([("turns", list(integer()))])))
+        list(object([(name, text())].into_iter().chain(choice).chain([("turns", turns())])))
     };
     let standard = [
-        ("summary", text()),
+        ("summary", json!({"type": "string", "maxLength": MOST_SUMMARY_CHARS})),
         ("topic", text()),
         (
             "unresolved_items",
@@ -93,7 +102,7 @@ pub fn schema(fields: &[(String, String)]) -> Value {
 }
 
 pub fn is_standard_field(name: &str) -> bool {
-    schema(&[])["properties"].get(name).is_some()
+    schema(&[], 0)["properties"].get(name).is_some()
 }
 
 /// Reads a reply that is one JSON object, perhaps after reasoning or in a code fence. The reason for a rejection

@@ -7,8 +7,8 @@ use crate::wire::Role;
 
 /// The start and end of a tool's output hold its outcome. Code reads all of it for exact values.
 const MOST_TOOL_TOKENS: usize = 600;
-/// A turn's number, speaker and date.
-const LABEL_TOKENS: usize = 20;
+/// A turn's number and punctuation.
+const NUMBER_TOKENS: usize = 5;
 
 #[derive(Debug, Clone)]
 pub struct Turn {
@@ -59,11 +59,12 @@ pub fn batches(turns: impl Iterator<Item = Turn>, room: usize) -> Vec<Vec<Turn>>
     let (mut batches, mut left): (Vec<Vec<Turn>>, usize) = (Vec::new(), 0);
     for mut turn in turns {
         let text = std::mem::take(&mut turn.text);
+        let label = (NUMBER_TOKENS + Encoding::O200k.count(&turn.label)).min(room / 2);
         let mut pending = vec![text.as_str()];
         while let Some(piece) = pending.pop() {
             // Each line is indented by a token.
             let tokens =
-                (piece.len() <= room * 16).then(|| Encoding::O200k.count(piece) + piece.lines().count() + LABEL_TOKENS);
+                (piece.len() <= room * 16).then(|| Encoding::O200k.count(piece) + piece.lines().count() + label);
             let Some(tokens) = tokens.filter(|&tokens| tokens <= room) else {
                 let middle = piece.floor_char_boundary(piece.len() / 2);
                 let cut = piece[..middle].rfind(['\n', ' ']).filter(|&at| at > middle / 2).unwrap_or(middle);

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::reply::{PreferenceKind, Reply};
+use super::reply::{MOST_ITEM_CHARS, MOST_SUMMARY_CHARS, PreferenceKind, Reply};
 use super::transcript::Turn;
 use super::{Answer, Removed};
 use crate::memory::{Item, Kind, Speaker};
@@ -10,12 +10,22 @@ use crate::text::{Break, Cues, Lexicon, Shape, Word, scan};
 use crate::tokens::Encoding;
 
 const MOST_SUMMARY_SENTENCES: usize = 3;
-const MOST_ITEM_BYTES: usize = 600;
+/// Turns with fewer telling words than this may well leave a model nothing to say.
+const LEAST_TERMS_TO_REPORT: usize = 8;
 /// An item's values must all come from within this many turns of each other, or it mixes up separate things.
 const REACH_TURNS: usize = 8;
 /// The share of an item's telling words that its turns must have. The rest may be paraphrase.
 const LEAST_SUPPORT: f32 = 0.4;
 const LEAST_SUMMARY_SUPPORT: f32 = 0.3;
+
+/// The signs of a sentence that can be a rule or a correction.
+const LASTING: Cues = Cues::RULE
+    .union(Cues::COMMAND)
+    .union(Cues::NEGATION)
+    .union(Cues::CONDITION)
+    .union(Cues::TRAIT)
+    .union(Cues::CORRECTION)
+    .union(Cues::RETHINK);
 
 /// Something that an item may draw on: a turn, or a line of the memory.
 struct Source {
@@ -25,6 +35,8 @@ struct Source {
     plain: String,
     terms: HashSet<u32>,
     is_new: bool,
+    /// The turns that a summary drawn from it accounts for.
+    covers: Vec<usize>,
 }
 
 struct Verifier {
@@ -32,6 +44,7 @@ struct Verifier {
     sources: Vec<Source>,
     /// What the application states, and the speakers' labels.
     given: Source,
+    has_little_to_report: bool,
 }
 
 /// A text's telling terms, and those of them that are exact, each with its spelling.
@@ -49,8 +62,16 @@ pub fn answer(reply: Reply, turns: &[Turn], memory: &[Item], known: &str) -> Res
         Err(reason) => answer.removed.push(Removed { text: text.to_owned(), reason }),
     };
     let mut summary: Option<Item> = None;
-    for sentence in sentences(&reply.summary).take(MOST_SUMMARY_SENTENCES) {
+    let mut said: Vec<&str> = sentences(&reply.summary).collect();
+    if reply.summary.chars().count() == MOST_SUMMARY_CHARS {
+        settle(said.pop().unwrap_or_default(), Err("it was cut off".into()));
+    }
+    for sentence in said.into_iter().take(MOST_SUMMARY_SENTENCES) {
         match (verifier.overview(sentence, Kind::Summary), &mut summary) {
+            (Ok(item), _) if item.speaker == Speaker::Tool => {
+                settle(sentence, verifier.item(sentence, &[], Kind::Fact))
+            }
+            (Ok(item), Some(summary)) if summary.text.contains(&item.text) => {}
             (Ok(item), Some(summary)) => summary.text += &format!(" {}", item.text),
             (Ok(item), None) => summary = Some(item),
             (Err(reason), _) => settle(sentence, Err(reason)),
@@ -66,12 +87,12 @@ pub fn answer(reply: Reply, turns: &[Turn], memory: &[Item], known: &str) -> Res
     }
     for decision in &reply.key_decisions {
         let item = verifier.item(&decision.decision, &decision.turns, Kind::Decision);
-        settle(
-            &decision.decision,
-            item.map(
-                |item| if item.kind == Kind::Decision { Item { speaker: decision.made_by, ..item } } else { item },
-            ),
-        );
+        // One speaker's words do not show that the other alone decided.
+        let attribute = |item: Item| match item.kind {
+            Kind::Decision if item.speaker != decision.made_by => Item { speaker: Speaker::Mutual, ..item },
+            _ => item,
+        };
+        settle(&decision.decision, item.map(attribute));
     }
     for fact in &reply.facts {
         settle(&fact.fact, verifier.item(&fact.fact, &fact.turns, Kind::Fact));
@@ -83,12 +104,18 @@ pub fn answer(reply: Reply, turns: &[Turn], memory: &[Item], known: &str) -> Res
     for resolved in &reply.resolved_items {
         let open =
             memory.iter().find(|item| matches!(item.kind, Kind::Open(_)) && item.turn() as i64 == resolved.opened_turn);
-        answer
-            .resolved
-            .extend(open.filter(|open| verifier.settles(open, resolved.resolved_turn, turns)).map(Item::turn));
+        match open {
+            Some(open) if verifier.settles(open, resolved.resolved_turn, turns) => answer.resolved.push(open.turn()),
+            Some(open) => answer.removed.push(Removed {
+                text: format!("resolved: {}", open.text),
+                reason: format!("turn {} does not settle it", resolved.resolved_turn),
+            }),
+            None => {}
+        }
     }
     answer.outdated = reply.outdated_turns.iter().filter_map(|&turn| usize::try_from(turn).ok()).collect();
-    if answer.items.iter().all(|item| item.kind == Kind::Topic) {
+    let says_nothing = answer.resolved.is_empty() && answer.items.iter().all(|item| item.kind == Kind::Topic);
+    if says_nothing && !verifier.has_little_to_report {
         return Err(if answer.removed.is_empty() {
             "it was empty"
         } else {
@@ -126,9 +153,13 @@ fn users_own(words: &str, cited: &[i64], turns: &[Turn], kind: Kind) -> Result<I
     users.sort_by_key(|turn| !cited.contains(&(turn.turn as i64)));
     let turn = users.first().ok_or("the user did not say this")?;
     let sentence = sentences(&turn.text).find(|sentence| plain(sentence).contains(&quote)).unwrap_or(words.trim());
-    if sentence.ends_with(['?', '？']) || sentence.len() > MOST_ITEM_BYTES {
+    if sentence.ends_with(['?', '？']) || sentence.chars().count() >= MOST_ITEM_CHARS {
         return Err("it is a question or a paste, not a rule".into());
     }
+    // A weak model takes any request for a rule, and what was asked for once must not stay in force.
+    let mut lexicon = Lexicon::new(Encoding::O200k);
+    lexicon.read(sentence);
+    let kind = if lexicon.words.iter().any(|word| word.has(LASTING)) { kind } else { Kind::Fact };
     Ok(Item::new(kind, Speaker::User, sentence.to_owned(), turn.turn))
 }
 
@@ -143,27 +174,38 @@ impl Verifier {
                 plain: plain(text),
                 terms: lexicon.words[words].iter().map(|word| word.term).collect(),
                 is_new,
+                covers: vec![turn],
             }
         };
         let given = source(0, Speaker::Tool, &format!("{known} user agent assistant customer"), false);
-        let mut sources: Vec<Source> =
-            memory.iter().map(|item| source(item.turn(), item.speaker, &item.text, false)).collect();
+        let of_item = |item: &Item| Source {
+            covers: if matches!(item.kind, Kind::Summary | Kind::Overview) { item.turns.clone() } else { Vec::new() },
+            ..source(item.turn(), item.speaker, &item.text, false)
+        };
+        let mut sources: Vec<Source> = memory.iter().map(of_item).collect();
         sources.extend(
             turns.iter().map(|turn| source(turn.turn, turn.speaker, &format!("{} {}", turn.label, turn.text), true)),
         );
-        Self { lexicon, sources, given }
+        let is_read =
+            |term: &u32| sources.iter().any(|source| source.terms.contains(term)) && !given.terms.contains(term);
+        let telling: HashSet<u32> =
+            lexicon.words.iter().filter(|word| word.is_content()).map(|word| word.term).filter(is_read).collect();
+        Self { lexicon, sources, given, has_little_to_report: telling.len() < LEAST_TERMS_TO_REPORT }
     }
 
     /// Reads a text, and fails on the first value, name or quotation that no source has.
     fn claim(&mut self, text: &str) -> Result<Claim, String> {
-        if text.len() > MOST_ITEM_BYTES {
+        if text.chars().count() >= MOST_ITEM_CHARS {
             return Err("it is too long".into());
         }
         let words = self.lexicon.read(text);
         let words = &self.lexicon.words[words];
         let sources = || self.sources.iter().chain([&self.given]);
         let mut claim = Claim { terms: Vec::new(), exact: HashMap::default() };
-        for word in words.iter().filter(|word| word.is_content() && !self.given.terms.contains(&word.term)) {
+        for word in words
+            .iter()
+            .filter(|word| (word.is_content() || word.shape.is_value()) && !self.given.terms.contains(&word.term))
+        {
             let (spelled, rarity) = (&text[word.range()], self.lexicon.terms[word.term as usize].rarity);
             if is_exact(word, spelled, rarity) {
                 // Terms are stems, which is too loose for a name or a path.
@@ -175,6 +217,12 @@ impl Verifier {
                 claim.exact.insert(word.term, spelled.to_owned());
             }
             claim.terms.extend((word.shape != Shape::Ideograph || rarity > 0.0).then_some(word.term));
+        }
+        // A weak model chats on, and its "I will" would read as a promise of the agent's.
+        let is_copied =
+            || quotations(text).next().is_some() || sources().any(|source| source.plain.contains(&plain(text)));
+        if words.iter().any(|word| word.has(Cues::PERSONAL) && !word.is_name) && !is_copied() {
+            return Err("it speaks in the first person".into());
         }
         match quotations(text).find(|quote| !sources().any(|source| source.plain.contains(&plain(quote)))) {
             Some(_) => Err("it quotes words that are not in the transcript".into()),
@@ -189,7 +237,15 @@ impl Verifier {
         if support(&claim.terms, self.sources.iter()) < LEAST_SUMMARY_SUPPORT {
             return Err("too little of it is in the transcript".into());
         }
-        let turns = || self.sources.iter().map(|source| source.turn);
+        // What only a tool said is shown as the tool's, so that it cannot pass for what the user wants.
+        let spoken = || self.sources.iter().filter(|source| source.speaker != Speaker::Tool);
+        let is_spoken = support(&claim.terms, spoken()) >= LEAST_SUMMARY_SUPPORT
+            && quotations(text).all(|quote| spoken().any(|source| source.plain.contains(&plain(quote))));
+        if kind == Kind::Topic && !is_spoken {
+            return Err("only a tool said this".into());
+        }
+        let speaker = if is_spoken { Speaker::Mutual } else { Speaker::Tool };
+        let turns = || self.sources.iter().flat_map(|source| source.covers.iter().copied());
         let best =
             self.sources.iter().rev().max_by(|a, b| {
                 support(&claim.terms, [*a].into_iter()).total_cmp(&support(&claim.terms, [*b].into_iter()))
@@ -199,7 +255,10 @@ impl Verifier {
             _ => best.map(|source| source.turn).into_iter().collect(),
         };
         cited.dedup();
-        Ok(Item { turns: cited, is_paraphrase: true, ..Item::new(kind, Speaker::Mutual, one_line(text), 0) })
+        if cited.is_empty() {
+            return Err("there is no turn to cite".into());
+        }
+        Ok(Item { turns: cited, is_paraphrase: true, ..Item::new(kind, speaker, one_line(text), 0) })
     }
 
     /// A text about one place in the conversation. It cites the turn that bears it out best, whatever the model said.
@@ -225,7 +284,9 @@ impl Verifier {
                 .ok_or(format!("\"{spelled}\" belongs to another part of the conversation"))?;
             turns.extend((!turns.contains(&holder.turn)).then_some(holder.turn));
         }
-        if support(&claim.terms, near()) < LEAST_SUPPORT {
+        // Real names must not carry a statement that is otherwise made up.
+        let rest: Vec<u32> = claim.terms.iter().copied().filter(|term| !claim.exact.contains_key(term)).collect();
+        if support(&claim.terms, near()) < LEAST_SUPPORT || (rest.len() > 2 && support(&rest, near()) == 0.0) {
             return Err("too little of it is in the turns that it cites".into());
         }
         // What only a tool said is a record of that, never a task or a decision.
@@ -233,19 +294,26 @@ impl Verifier {
         Ok(Item { turns, is_paraphrase: true, ..Item::new(kind, main.speaker, one_line(text), 0) })
     }
 
-    /// Whether a later turn exists, and does more than put the item off again.
+    /// Whether a later turn replies to the item or names its matter, and does more than put it off again.
     fn settles(&mut self, open: &Item, turn: i64, turns: &[Turn]) -> bool {
+        let words = self.lexicon.read(&open.text);
+        let matter = self.lexicon.words[words].iter().filter(|word| word.is_content() && !word.has(Cues::PROMISE));
+        let matter: HashSet<u32> = matter.map(|word| word.term).collect();
         turns.iter().filter(|later| later.turn as i64 == turn && later.turn > open.turn()).any(|later| {
             let words = self.lexicon.read(&later.text);
-            !self.lexicon.words[words].iter().any(|word| word.has(Cues::DEFERRAL | Cues::UNFINISHED))
+            let words = &self.lexicon.words[words];
+            (later.turn == open.turn() + 1 || words.iter().any(|word| matter.contains(&word.term)))
+                && !words.iter().any(|word| word.has(Cues::DEFERRAL | Cues::UNFINISHED))
         })
     }
 }
 
 /// A value, a name, or a word so rare that it cannot be paraphrase.
 fn is_exact(word: &Word, spelled: &str, rarity: f32) -> bool {
-    let is_rare_name = rarity > 0.75 && spelled.starts_with(char::is_uppercase);
-    word.is_value() || word.is_name || word.shape == Shape::Symbol || is_rare_name
+    // At the start of a sentence a capital proves nothing, but the vocabulary knows "John" better than "john".
+    let is_name = spelled.starts_with(char::is_uppercase)
+        && (rarity > 0.75 || Encoding::O200k.rarity(&format!(" {spelled}")) < rarity);
+    word.is_value() || word.is_name || word.shape == Shape::Symbol || is_name
 }
 
 fn support<'s>(terms: &[u32], sources: impl Iterator<Item = &'s Source> + Clone) -> f32 {

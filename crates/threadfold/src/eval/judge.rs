@@ -3,9 +3,10 @@
 use serde::Deserialize;
 use serde_json::json;
 use threadfold_core::History;
+use threadfold_core::summary::Ask;
 
 use super::{Probe, ProbeKind, Score, Tally};
-use crate::model::{ModelError, ModelRequest, Summarizer};
+use crate::model::{ModelError, Summarizer};
 use crate::{Error, Result, Settings};
 
 const SYSTEM: &str = "Answer the question from the conversation alone, copying names and values exactly. If it does \
@@ -22,17 +23,12 @@ struct Verdict {
 pub fn judge(model: &dyn Summarizer, case: &str, request: &str, probes: &[Probe], score: &mut Score) -> Result<()> {
     let history = History::read(request, &Settings::default(), None)?;
     let line = |turn| format!("{:?}: {}\n", history.role(turn), history.readable(turn).collect::<Vec<_>>().join("\n"));
-    let conversation: String = (0..history.len()).map(line).collect();
+    // The memory may be in a system prompt that stands outside the messages.
+    let conversation: String = [history.system_text() + "\n"].into_iter().chain((0..history.len()).map(line)).collect();
     let ask = |question: &str| {
         let schema = json!({"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"], "additionalProperties": false});
         let prompt = format!("Conversation:\n{conversation}\nQuestion: {question}");
-        match model.complete(&ModelRequest {
-            system: SYSTEM.into(),
-            prompt,
-            schema,
-            max_tokens: MAX_TOKENS,
-            input_tokens: history.usage().total(),
-        }) {
+        match model.complete(&Ask { system: SYSTEM.into(), prompt, schema, max_tokens: MAX_TOKENS }.into()) {
             Ok(reply) => Ok(serde_json::from_str(&reply.text)
                 .map_or(reply.text, |verdict: Verdict| verdict.answer)
                 .to_lowercase()),
