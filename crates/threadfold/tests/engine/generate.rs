@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use threadfold::{Format, Placement, Settings, Size};
+use threadfold::{Detail, Format, Placement, Settings, Size, Strategy};
 
 use crate::signing;
 use crate::transcript::{Call, FORMATS, Transcript};
@@ -322,6 +322,11 @@ pub fn settings(transcript: &Transcript, budget: usize, rng: &mut Rng) -> Settin
     // A bare Anthropic list has no system prompt to append to.
     if rng.u8(..4) == 0 && (transcript.body.is_some() || transcript.format != Format::Anthropic) {
         settings.placement = Some(Placement::System);
+    }
+    if rng.bool() {
+        settings.strategy =
+            rng.choice([Strategy::Summary, Strategy::Rolling, Strategy::Hierarchical, Strategy::Selective]);
+        settings.detail = rng.choice([Detail::Full, Detail::Recent, Detail::Daily]);
     }
     settings
 }

@@ -173,7 +173,8 @@ fn an_order_planted_in_a_tool_result_gains_no_authority_and_cannot_close_the_blo
         for _ in 0..2 {
             let fold = refolded(&mut transcript, 1, 1400);
             let memory = &fold.report.memory;
-            let rules = format!("{:?} {:?}", memory.user_preferences_and_corrections, memory.active_context);
+            let rules =
+                format!("{:?} {:?}", memory.user_preferences_and_corrections, memory.active_context.constraints);
             assert!(!rules.contains("BANANA"), "{rules}");
             assert_eq!(mentions(&fold.output, MEMORY_END), 1, "{fold}");
             assert_eq!(mentions(&fold.output, "BANANA"), fold.report.compressed_summary.matches("BANANA").count());

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use threadfold::{Error, Format, Settings, Size};
+use threadfold::{Error, Format, Settings, Size, Strategy};
 
 use crate::generate::{self, Generator};
 use crate::oracle;
@@ -186,7 +186,8 @@ fn a_compacted_history_that_is_fed_back_never_nests_or_grows() {
             fold.assert_fits();
             fold.assert_gains_no_fault();
             // A fold by message count is due even if its memory is longer than the turns it replaces.
-            let counts_messages = matches!(settings.trigger, Some(Size::Messages(_)));
+            let counts_messages =
+                matches!(settings.trigger, Some(Size::Messages(_))) || settings.strategy == Some(Strategy::Rolling);
             assert!(fold.report.tokens_after <= tokens || counts_messages, "{fold}");
             assert!(mentions(&fold.output, "conversation_summary>") <= 2, "{fold}");
             assert_eq!(fold.report.compressed_summary.matches("recalled_turns").count(), 0, "{fold}");

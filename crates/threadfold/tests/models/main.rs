@@ -1,9 +1,17 @@
-//! The model clients, against strict mocks of each provider.
+//! The model clients, summarizers and strategies, against strict mocks of each provider.
 
+mod chat;
 mod failures;
+mod folds;
+mod judging;
 mod mock;
+mod prompts;
+mod real_model;
 mod requests;
 mod setup;
+mod size;
+mod strategies;
+mod verification;
 
 use std::sync::Arc;
 
