@@ -23,6 +23,7 @@ fn run(arguments: &str, input: impl AsRef<[u8]>) -> Run {
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("THREADFOLD_")) {
         command.env_remove(name);
     }
+    command.env("XDG_DATA_HOME", folder.path());
     command.args(arguments.split(' ')).current_dir(&folder).stdin(File::open(path).unwrap());
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();

@@ -57,6 +57,7 @@ impl<'a> Outgoing<'a> {
             Placement::User => place_in_user_message(history, &mut messages, state),
             Placement::System => place_in_system_prompt(history, &mut messages, &mut system, state),
         }
+        move_cache_marker(history, &mut messages, state);
         let messages = bridged(history, messages, state);
 
         let message_tokens = messages.iter().map(|sent| match (sent.turn, &sent.json) {
@@ -71,6 +72,11 @@ impl<'a> Outgoing<'a> {
             None => history.outside.total(),
         };
         Self { tokens: outside + message_tokens.sum::<usize>(), messages, system }
+    }
+
+    /// How many of the conversation's own messages it has, system messages aside.
+    pub(crate) fn turns(&self) -> usize {
+        self.messages.iter().filter(|sent| sent.turn.is_some() && sent.role != Role::System).count()
     }
 
     /// Providers reject the `timestamp` that a transcript may carry.
@@ -170,6 +176,26 @@ fn place_in_system_prompt(history: &History, messages: &mut Vec<Sent>, system: &
         *system = Some(quote(memory));
     } else {
         messages.insert(0, added(Role::System, memory));
+    }
+}
+
+/// Gives the memory a cache marker that went with the folded turns, since it stays the same until the next fold.
+fn move_cache_marker(history: &History, messages: &mut [Sent], state: &State) {
+    let fold = &state.fold;
+    let marked = || (history.lead..fold.at).filter(|&turn| history.measures[turn].has_marker);
+    if fold.format != Format::Anthropic
+        || fold.placement != Placement::User
+        || marked().all(|turn| fold.cut.keeps(turn))
+    {
+        return;
+    }
+    // The first has the longest life, and longer lives must come first.
+    let marker = marked().next().and_then(|turn| history.message(turn).marker);
+    let holder = messages
+        .first_mut()
+        .filter(|first| first.role == Role::User && matches!(first.json, Cow::Owned(_)) && !fold.memory.is_empty());
+    if let Some((holder, marker)) = holder.zip(marker) {
+        holder.json = edit::with_marker(&holder.json, marker).into();
     }
 }
 

@@ -6,13 +6,14 @@ use crate::assemble::Outgoing;
 use crate::error::Result;
 use crate::fold::{Draft, Folded};
 use crate::history::History;
-use crate::host::Host;
+use crate::host::{Host, Summarized};
 use crate::identity::Key;
 use crate::limits::{Limits, Mode};
 use crate::recall::{self, Indexes};
 use crate::report::Report;
 use crate::rewrite::{Recall, State};
 use crate::settings::Settings;
+use crate::summary::Digest;
 use crate::wire::Role;
 
 pub struct Outcome<'a> {
@@ -23,12 +24,14 @@ pub struct Outcome<'a> {
     pub is_new: bool,
     /// The event, if this request was folded.
     pub report: Option<Report>,
+    /// The conversation is over halfway from the target to the trigger.
+    pub is_fold_near: bool,
     pub warnings: Vec<String>,
 }
 
 impl<'a> Outcome<'a> {
     fn resumed(outgoing: Outgoing<'a>, state: Option<State>) -> Self {
-        Self { outgoing, state, is_new: false, report: None, warnings: Vec::new() }
+        Self { outgoing, state, is_new: false, report: None, is_fold_near: false, warnings: Vec::new() }
     }
 }
 
@@ -87,7 +90,7 @@ pub fn prepare<'a>(
     let mut outcome = if history.is_server_held() {
         passed_through(Outcome::resumed(Outgoing::unchanged(history), None))
     } else {
-        let limits = Limits::resolve(settings, history, Mode::Live)?;
+        let limits = Limits::resolve(settings, history, Mode::Live)?.adjusted(host.estimate());
         let state = recorded.and_then(|state| state.for_chain(chain)).filter(|state| !strands_result(history, state));
         let outgoing =
             state.as_ref().map_or_else(|| Outgoing::unchanged(history), |state| Outgoing::build(history, state));
@@ -96,10 +99,27 @@ pub fn prepare<'a>(
         if outcome.state.as_ref().is_some_and(|state| state.key() != key) {
             add_recall(history, key, &limits, indexes, &mut outcome);
         }
+        let is_near = |now: usize, target: usize, trigger: usize| 2 * now >= target + trigger;
+        let is_crowding = limits
+            .trigger_messages
+            .is_some_and(|most| is_near(outcome.outgoing.turns(), limits.keep_messages.unwrap_or(0), most));
+        outcome.is_fold_near = is_crowding || is_near(outcome.outgoing.tokens, limits.target, limits.trigger);
         outcome
     };
     outcome.outgoing.remove_timestamps(history);
     Ok(outcome)
+}
+
+/// Has the model summarize what a fold made now would drop, so that the next fold need not wait for it.
+pub fn summarize_ahead(
+    history: &History,
+    previous: Option<&Digest>,
+    settings: &Settings,
+    host: &dyn Host,
+) -> Result<Summarized> {
+    let limits = Limits::resolve(settings, history, Mode::Live)?.adjusted(host.estimate());
+    let draft = Draft::new(history, Key::default(), settings, limits, host)?;
+    host.summarize(&|window, previous| draft.job(window, previous), previous)
 }
 
 fn passed_through(mut outcome: Outcome) -> Outcome {
@@ -121,12 +141,9 @@ fn fold_if_due<'a>(
     host: &dyn Host,
     mut current: Outcome<'a>,
 ) -> Result<Outcome<'a>> {
-    let turns = |outgoing: &Outgoing| {
-        outgoing.messages.iter().filter(|sent| sent.turn.is_some() && sent.role != Role::System).count()
-    };
     let tokens = current.outgoing.tokens;
     let is_required = tokens > limits.budget;
-    let is_crowded = limits.trigger_messages.is_some_and(|most| turns(&current.outgoing) >= most);
+    let is_crowded = limits.trigger_messages.is_some_and(|most| current.outgoing.turns() >= most);
     let is_retry = current.state.as_ref().is_some_and(|state| state.fold.at == history.len());
     if !host.may_fold() || !is_required && (is_retry || !(tokens > limits.trigger || is_crowded || settings.force)) {
         return Ok(current);
@@ -148,14 +165,21 @@ fn fold_if_due<'a>(
     // Each fold costs the prompt cache, so one that leaves the request over the trigger must free a real share.
     let least_gain =
         if outgoing.tokens > limits.trigger { (limits.budget - limits.trigger).min(tokens) / 4 } else { 0 };
-    let has_fewer_turns = is_crowded && turns(outgoing) < turns(&current.outgoing);
+    let has_fewer_turns = is_crowded && outgoing.turns() < current.outgoing.turns();
     if !is_required && outgoing.tokens + least_gain >= tokens && !has_fewer_turns {
         current.warnings.extend(warning);
         return Ok(current);
     }
     let Folded { state, outgoing, mut report } = draft.finish(host, current.state.as_ref().and_then(State::digest))?;
     report.warnings.extend(warning);
-    Ok(Outcome { outgoing, state: Some(state), is_new: true, warnings: report.warnings.clone(), report: Some(report) })
+    Ok(Outcome {
+        outgoing,
+        state: Some(state),
+        is_new: true,
+        is_fold_near: false,
+        warnings: report.warnings.clone(),
+        report: Some(report),
+    })
 }
 
 /// Joins recalled passages to the new user message, which leaves the prefix as it was.

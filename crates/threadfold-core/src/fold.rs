@@ -189,9 +189,9 @@ impl<'h, 'a> Draft<'h, 'a> {
     pub fn finish(mut self, host: &dyn Host, previous: Option<&Digest>) -> Result<Folded<'a>> {
         let history = self.plan.history;
         let previous = previous.filter(|digest| digest.cites_below(history.len()));
-        let Summarized { digest, fallback, warnings } =
+        let Summarized { digest, fallback, has_failed, warnings } =
             host.summarize(&|window, previous| self.job(window, previous), previous)?;
-        if fallback.is_some() && self.settings.fallback == Some(Fallback::Truncate) {
+        if has_failed && self.settings.fallback == Some(Fallback::Truncate) {
             self.layout.is_protected_only = true;
             self.fit(Some(0))?;
         } else if let Some(digest) = &digest {
@@ -210,6 +210,9 @@ impl<'h, 'a> Draft<'h, 'a> {
         self.state.fold.id = id.to_string()[..16].to_owned();
         let mut report = Report { model: host.summarizer().unwrap_or("builtin".into()), fallback, ..self.report() };
         report.prompt_version = host.summarizer().map(|_| PROMPT_VERSION.into());
+        let estimate = host.estimate();
+        (report.tokens_before, report.tokens_after) =
+            (estimate.corrected(report.tokens_before), estimate.corrected(report.tokens_after));
         report.warnings.extend(warnings);
         Ok(Folded { state: self.state, outgoing: self.outgoing, report })
     }

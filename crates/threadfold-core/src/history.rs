@@ -27,6 +27,7 @@ pub struct History<'a> {
     /// The tokens of the system prompt and tools that stand outside the messages.
     pub(crate) outside: Usage,
     zone: Option<TimeZone>,
+    is_shadow: bool,
     recollection: Recollection<'a>,
     views: Vec<OnceCell<Box<Message<'a>>>>,
     pub(crate) redactor: Redactor,
@@ -46,6 +47,7 @@ impl<'a> History<'a> {
             model,
             counter,
             lead: 0,
+            is_shadow: settings.shadow,
             redactor: Redactor::default(),
             masked: OnceCell::new(),
             zone: time::zone(settings.time_zone.as_deref())?,
@@ -183,7 +185,8 @@ impl<'a> History<'a> {
     /// For each turn, the key of the conversation up to and including it. What the leading system messages
     /// say is left out, since apps put today's date there.
     pub fn chain(&self, tenant: &str) -> Vec<Key> {
-        let mut key = Key::root(tenant);
+        // What a shadow folds was never sent, so its states must not be taken for a real conversation's.
+        let mut key = if self.is_shadow { Key::root(tenant).then(b"shadow") } else { Key::root(tenant) };
         let link = |turn: usize| {
             let digest = || self.measures[turn].digest.unwrap_or_else(|| Key::of_message(self.raw(turn)));
             key = key.then(&if turn < self.lead { Key::default() } else { digest() }.0);

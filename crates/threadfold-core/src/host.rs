@@ -11,13 +11,41 @@ pub struct Summarized {
     pub digest: Option<Digest>,
     /// Why the model did not cover the turns.
     pub fallback: Option<String>,
+    /// The model was asked and failed, as opposed to not being ready.
+    pub has_failed: bool,
     pub warnings: Vec<String>,
 }
 
 /// Makes a fold's job, given the summarizer's window and the digest to go on from.
 pub type MakeJob<'j> = dyn Fn(Option<usize>, Option<&Digest>) -> Result<Job> + 'j;
 
+/// What the provider's answers have shown about one conversation's size.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    /// The provider's tokens for each one that threadfold counts.
+    pub correction: f64,
+    /// A size, as threadfold counts, that the provider has refused to go past.
+    pub cap: Option<usize>,
+}
+
+impl Default for Estimate {
+    fn default() -> Self {
+        Self { correction: 1.0, cap: None }
+    }
+}
+
+impl Estimate {
+    /// A count in the provider's tokens.
+    pub fn corrected(&self, tokens: usize) -> usize {
+        (tokens as f64 * self.correction) as usize
+    }
+}
+
 pub trait Host {
+    fn estimate(&self) -> Estimate {
+        Estimate::default()
+    }
+
     /// False while a fold awaits review: no other is made, and the request may be over its budget.
     fn may_fold(&self) -> bool {
         true

@@ -31,10 +31,10 @@ mod tokens;
 mod wire;
 
 pub use assemble::{Outgoing, Sent};
-pub use engine::{Outcome, compact, prepare, replay};
+pub use engine::{Outcome, compact, prepare, replay, summarize_ahead};
 pub use error::{Error, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Result};
 pub use history::History;
-pub use host::{Host, MakeJob, Summarized};
+pub use host::{Estimate, Host, MakeJob, Summarized};
 pub use identity::Key;
 pub use inspect::reframe;
 pub use json::field;

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::history::History;
+use crate::host::Estimate;
 use crate::models;
 use crate::settings::Settings;
 use crate::size::Size;
@@ -41,6 +42,21 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// The limits in tokens as threadfold counts them, given what the provider has shown.
+    pub fn adjusted(self, estimate: Estimate) -> Self {
+        let counted = |tokens: usize| (tokens as f64 / estimate.correction) as usize;
+        let cap = estimate.cap.unwrap_or(usize::MAX);
+        let (trigger, full_trigger) = (counted(self.trigger).min(cap), counted(self.trigger).max(1));
+        let in_proportion = |tokens: usize| (counted(tokens) as f64 * trigger as f64 / full_trigger as f64) as usize;
+        Self {
+            budget: counted(self.budget).min(cap),
+            trigger,
+            target: in_proportion(self.target),
+            recall: in_proportion(self.recall),
+            ..self
+        }
+    }
+
     pub fn resolve(settings: &Settings, history: &History, mode: Mode) -> Result<Self> {
         let budget = budget(settings, history)?;
         let tokens = |size: Option<Size>| size.and_then(|size| size.tokens(budget));

@@ -19,6 +19,7 @@ pub struct Measure {
     pub dialect: Option<Format>,
     pub has_signed: bool,
     pub has_timestamp: bool,
+    pub has_marker: bool,
 }
 
 impl Measure {
@@ -30,6 +31,7 @@ impl Measure {
             persistence: message.persistence,
             dialect: message.dialect,
             has_signed: !message.signed.is_empty(),
+            has_marker: message.marker.is_some(),
             has_timestamp: message.timestamp.is_some(),
         }
     }

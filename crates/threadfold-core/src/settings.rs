@@ -180,6 +180,10 @@ pub struct Settings {
     )]
     pub summary_tokens: Option<Size>,
 
+    /// In a live conversation, wait for the model; with false it works ahead in the background [default: true; false in the proxy]
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_WAIT", num_args = 0..=1, default_missing_value = "true", help_heading = "Model summarizer"))]
+    pub wait: Option<bool>,
+
     /// What to do when the model fails [default: builtin]
     #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_FALLBACK", help_heading = "Model summarizer"))]
     pub fallback: Option<Fallback>,
@@ -239,6 +243,10 @@ pub struct Settings {
     /// A name to find this conversation by
     #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_LABEL", help_heading = "Archive and review"))]
     pub label: Option<String>,
+
+    /// Record what would have happened, and change nothing
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_SHADOW", help_heading = "Archive and review"))]
+    pub shadow: bool,
 
     /// Refuse to fold when the fold cannot be archived
     #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_REQUIRE_AUDIT", help_heading = "Archive and review"))]
@@ -305,7 +313,8 @@ impl Settings {
         stated
     }
 
-    fn changed(&self) -> Map<String, Value> {
+    /// The settings that differ from their defaults.
+    pub fn changed(&self) -> Map<String, Value> {
         let Ok(Value::Object(mut all)) = serde_json::to_value(self) else { return Map::new() };
         all.retain(|_, value| {
             !matches!(value, Value::Null | Value::Bool(false)) && value.as_array().is_none_or(|list| !list.is_empty())
@@ -321,12 +330,12 @@ impl Settings {
 
     /// These settings for a trial, which is neither archived nor held.
     pub fn unarchived(self) -> Self {
-        Self { store: None, require_audit: false, review_first: None, review_word: Vec::new(), ..self }
+        Self { store: None, shadow: false, require_audit: false, review_first: None, review_word: Vec::new(), ..self }
     }
 
     /// Whether any fold may be held for review.
     pub fn has_review(&self) -> bool {
-        self.review_first.is_some_and(|first| first > 0) || !self.review_word.is_empty()
+        !self.shadow && (self.review_first.is_some_and(|first| first > 0) || !self.review_word.is_empty())
     }
 
     /// Fails on a setting that is wrong whatever the request, so that it shows at the start and not at the first fold.

@@ -54,9 +54,8 @@ impl ArchivedFold {
         let settings = changes.over(self.event.settings.clone())?.unarchived();
         let compactor = Compactor::new(settings)?;
         let settings = compactor.settings();
-        let history = self.history(settings)?.with_redactor(compactor.redactor(settings));
-        let host =
-            Call { services: &compactor.services, settings, is_live: false, may_fold: true, is_store_down: false };
+        let history = self.history(settings)?.with_redactor(compactor.services.redactor_for(settings));
+        let host = Call::once(&compactor.services, settings);
         let keeps_size = changes.budget.or(changes.trigger).or(changes.target).is_none();
         threadfold_core::replay(&history, &self.state, settings, &host, self.entry.live, keeps_size)
     }

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
-use threadfold_core::{History, Outcome, Report, State};
+use threadfold_core::{Report, State};
+
+use crate::Receipt;
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Compacted<'a> {
-    /// The JSON to send, in the shape that came in. Borrowed if nothing changed.
+    /// The JSON to send, in the shape that came in. Borrowed if nothing changed, and in shadow mode.
     pub request: Cow<'a, str>,
     pub tokens_before: usize,
     pub tokens_after: usize,
@@ -18,21 +20,10 @@ pub struct Compacted<'a> {
     /// The fold that is held for review. While there is one, the request may be over its budget.
     pub awaiting_review: Option<String>,
     pub warnings: Vec<String>,
+    pub receipt: Receipt,
 }
 
-impl<'a> Compacted<'a> {
-    pub(crate) fn new(source: &'a str, history: &History, outcome: Outcome, awaiting_review: Option<String>) -> Self {
-        Self {
-            request: outcome.outgoing.write(history).map_or(Cow::Borrowed(source), Cow::Owned),
-            tokens_before: history.usage().total(),
-            tokens_after: outcome.outgoing.tokens,
-            report: outcome.report,
-            state: outcome.state,
-            awaiting_review,
-            warnings: outcome.warnings,
-        }
-    }
-
+impl Compacted<'_> {
     /// The JSON list of messages, without the body around it.
     pub fn messages(&self) -> &str {
         threadfold_core::field(&self.request, &["messages", "input"]).unwrap_or(&self.request)

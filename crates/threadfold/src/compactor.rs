@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use threadfold_core::{Format, History, Indexes, Measures, Redactor, Report, Result, Role, Settings, State};
+use threadfold_core::{Format, History, Indexes, Measures, Report, Result, Role, Settings, Size, State};
 
 use crate::Compacted;
 use crate::ledger::Ledger;
 use crate::model::Summarizer;
 use crate::pass::Pass;
 use crate::services::Services;
+use crate::sizes::{Feedback, Receipt, Sizes};
 use crate::store::Store;
 
 /// Prepares the requests of any number of conversations, from any number of threads. Between folds, each request
@@ -20,6 +21,7 @@ pub struct Compactor {
     pub(crate) services: Services,
     pub(crate) ledger: Ledger,
     pub(crate) indexes: LazyLock<Indexes>,
+    pub(crate) sizes: Sizes,
     measures: LazyLock<Measures>,
 }
 
@@ -32,6 +34,12 @@ pub struct Options<'o> {
     pub label: Option<&'o str>,
     pub model: Option<&'o str>,
     pub format: Option<Format>,
+    /// Other settings to change. The summarizer, the store and redaction are fixed when the compactor is made.
+    pub changes: Option<&'o Settings>,
+    /// The budget to use, in place of an error, when none is set and the model's window is not known.
+    pub default_budget: Option<usize>,
+    /// Archive nothing and hold nothing for review.
+    pub is_trial: bool,
 }
 
 impl Compactor {
@@ -44,6 +52,7 @@ impl Compactor {
             ledger: Ledger::new(store, settings.require_audit || settings.has_review()),
             indexes: LazyLock::new(Indexes::default),
             measures: LazyLock::new(Measures::default),
+            sizes: Sizes::default(),
             settings,
         })
     }
@@ -56,7 +65,7 @@ impl Compactor {
 
     /// Replaces the importance, from 0 to 1, that `selective` gives each message.
     pub fn with_scorer(mut self, scorer: impl Fn(Role, &str) -> f32 + Send + Sync + 'static) -> Self {
-        self.services.scorer = Some(Box::new(scorer));
+        self.services.scorer = Some(Arc::new(scorer));
         self
     }
 
@@ -92,12 +101,42 @@ impl Compactor {
         self.run(request, options, true)
     }
 
+    /// Tells the compactor what the provider said of a prepared request. Usage corrects the conversation's later
+    /// estimates. After an overflow, preparing the same history again folds it harder.
+    pub fn observe(&self, receipt: &Receipt, feedback: Feedback) {
+        self.sizes.observe(receipt, feedback);
+    }
+
+    /// Loads the vocabulary and any embedding model, and connects to the store, so that no request waits for those.
+    /// Fails on what would fail every request.
+    pub fn warm_up(&self) -> Result<()> {
+        // With no model named here, each request's own decides the budget.
+        let options = Options { is_trial: true, default_budget: Some(usize::MAX), ..Options::default() };
+        self.compact_with(r#"[{"role": "user", "content": ""}]"#, options)?;
+        #[cfg(feature = "topics")]
+        if self.settings.strategy == Some(crate::Strategy::Topics) {
+            self.services.embedder(&self.settings)?;
+        }
+        self.ledger.try_store(&mut Vec::new(), Store::check).map(drop)
+    }
+
     fn run<'a>(&self, request: &'a str, options: Options, is_live: bool) -> Result<Compacted<'a>> {
-        let settings = self.settings_for(options)?;
-        let history = History::read(request, &settings, is_live.then(|| &*self.measures))?
-            .with_redactor(self.redactor(&settings));
+        let mut settings = self.settings_for(options)?;
+        let history = History::read(request, &settings, is_live.then(|| &*self.measures))?;
+        let history = history.with_redactor(self.services.redactor_for(&settings));
+        if let Some(budget) = options
+            .default_budget
+            .filter(|_| !matches!(settings.budget, Some(Size::Tokens(_))) && history.budget(&settings).is_err())
+        {
+            let stated = [settings.trigger, settings.target]
+                .into_iter()
+                .filter_map(|size| if let Some(Size::Tokens(tokens)) = size { Some(tokens) } else { None });
+            settings.to_mut().budget = Some(stated.fold(budget, usize::max).into());
+        }
         let mut pass = Pass::new(self, &history, Cow::Borrowed(&settings), is_live);
+        pass.is_trial = options.is_trial;
         let mut outcome = pass.run(options.state)?;
+        let receipt = pass.conclude(request, &outcome);
         outcome.warnings.append(&mut pass.warnings);
         if !is_live {
             outcome.report.get_or_insert_with(|| Report::unchanged(history.len(), outcome.outgoing.tokens, &settings));
@@ -105,26 +144,34 @@ impl Compactor {
         if let Some(report) = &mut outcome.report {
             report.warnings.clone_from(&outcome.warnings);
         }
-        Ok(Compacted::new(request, &history, outcome, pass.awaiting_review))
-    }
-
-    pub(crate) fn redactor(&self, settings: &Settings) -> Redactor {
-        self.services.redactor.for_tenant(settings.tenant.as_deref().unwrap_or_default())
+        let written = outcome.outgoing.write(&history).filter(|_| !settings.shadow);
+        Ok(Compacted {
+            request: written.map_or(Cow::Borrowed(request), Cow::Owned),
+            tokens_before: receipt.tokens_before,
+            tokens_after: receipt.tokens_after,
+            report: outcome.report,
+            state: outcome.state,
+            awaiting_review: pass.awaiting_review,
+            warnings: outcome.warnings,
+            receipt,
+        })
     }
 
     fn settings_for(&self, options: Options) -> Result<Cow<'_, Settings>> {
         let Options { tenant, label, model, format, .. } = options;
-        if tenant.or(label).or(model).is_none() && format.is_none() {
+        if tenant.or(label).or(model).is_none() && format.is_none() && options.changes.is_none() {
             return Ok(Cow::Borrowed(&self.settings));
         }
-        let mut settings = self.settings.clone();
+        let mut settings = options
+            .changes
+            .map_or_else(|| Ok(self.settings.clone()), |changes| changes.over(self.settings.changed()))?;
         for (setting, value) in
             [(&mut settings.tenant, tenant), (&mut settings.label, label), (&mut settings.model, model)]
         {
             *setting = value.map(str::to_owned).or(setting.take());
         }
         settings.format = format.or(settings.format);
-        if tenant.or(label).is_some() {
+        if tenant.or(label).is_some() || options.changes.is_some() {
             settings.validate()?;
         }
         Ok(Cow::Owned(settings))

@@ -19,6 +19,7 @@
 //! # Ok::<(), threadfold::Error>(())
 //! ```
 
+mod ahead;
 mod archived;
 mod compacted;
 mod compactor;
@@ -30,11 +31,13 @@ pub mod model;
 mod pass;
 mod runner;
 mod services;
+mod sizes;
 pub mod store;
 
 pub use archived::ArchivedTurn;
 pub use compacted::Compacted;
 pub use compactor::{Compactor, Options};
+pub use sizes::{Feedback, Receipt};
 pub use threadfold_core::{
     Detail, DropReason, DroppedTurn, Error, Fallback, Format, Hit, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Personal,
     Placement, RedactScope, Report, Result, Role, Settings, Size, State, Strategy, Usage, memory,

@@ -9,6 +9,7 @@ use threadfold_core::{Error, History, Key, Outcome, Report, Result, Settings, St
 use crate::Compactor;
 use crate::gate::Gate;
 use crate::services::Call;
+use crate::sizes::{Known, Receipt};
 use crate::store::{NewFold, Status};
 
 /// A rival's fold is taken up; only one that does not fit is replaced, so this is never reached in practice.
@@ -21,6 +22,9 @@ pub struct Pass<'p, 'a> {
     is_live: bool,
     chain: OnceCell<Vec<Key>>,
     gate: Gate,
+    known: Known,
+    /// Nothing is archived or held.
+    pub is_trial: bool,
     pub warnings: Vec<String>,
     /// The fold that the conversation waits for.
     pub awaiting_review: Option<String>,
@@ -43,6 +47,8 @@ impl<'p, 'a> Pass<'p, 'a> {
             is_live,
             chain: OnceCell::new(),
             gate: Gate::default(),
+            known: Known::default(),
+            is_trial: false,
             warnings: Vec::new(),
             awaiting_review: None,
         }
@@ -54,10 +60,20 @@ impl<'p, 'a> Pass<'p, 'a> {
 
     pub fn run(&mut self, saved: Option<&State>) -> Result<Outcome<'a>> {
         let mut state = if self.is_live { self.find_state(saved)? } else { None };
+        if self.is_live {
+            self.known = self.compactor.sizes.find(self.chain());
+        }
         let approved = self.open_gate(&mut state)?;
         for _ in 0..MOST_ROUNDS {
-            let mut outcome = self.advance(state.as_deref())?;
-            let recorded = if outcome.is_new { self.record(&mut outcome, state.as_deref())? } else { Recorded::Stands };
+            let mut outcome = match self.advance(state.as_deref()) {
+                Err(Error::CannotFit { .. }) if self.known.estimate.cap.take().is_some() => continue,
+                outcome => outcome?,
+            };
+            let recorded = if outcome.is_new && !self.is_trial {
+                self.record(&mut outcome, state.as_deref())?
+            } else {
+                Recorded::Stands
+            };
             match recorded {
                 Recorded::Held(id) => self.awaiting_review = Some(id),
                 Recorded::Beaten(rival) => state = Some(self.compactor.ledger.remember(rival)),
@@ -68,6 +84,31 @@ impl<'p, 'a> Pass<'p, 'a> {
             }
         }
         Err(Error::Store("other processes keep replacing this conversation's fold".into()))
+    }
+
+    /// Prices the request, remembers its size, and starts the model on the next fold if that is near.
+    pub fn conclude(&self, request: &str, outcome: &Outcome) -> Receipt {
+        let (services, estimate, counted) = (&self.compactor.services, self.known.estimate, outcome.outgoing.tokens);
+        let mut receipt = Receipt {
+            tokens_before: estimate.corrected(self.history.usage().total()),
+            tokens_after: estimate.corrected(counted),
+            ..Receipt::default()
+        };
+        let Some(&key) = self.is_live.then(|| self.chain().last()).flatten().filter(|_| !self.history.is_server_held())
+        else {
+            return receipt;
+        };
+        receipt = Receipt { key, counted, least_correction: 100.0 / self.history.counter.percent as f64, ..receipt };
+        self.compactor.sizes.record(
+            &mut receipt,
+            self.known,
+            outcome.report.as_ref().map(|_| self.history.fixed_tokens()),
+        );
+        let was_late = outcome.report.as_ref().is_some_and(|report| report.fallback.is_some());
+        if services.runner.is_some() && self.settings.wait == Some(false) && (outcome.is_fold_near || was_late) {
+            services.ahead.start(services, request, &self.settings, self.chain(), outcome.state.as_ref(), estimate);
+        }
+        receipt
     }
 
     fn find_state(&mut self, saved: Option<&State>) -> Result<Option<Arc<State>>> {
@@ -83,7 +124,9 @@ impl<'p, 'a> Pass<'p, 'a> {
     /// Takes in what reviewers have decided. Returns the event of an approved fold that takes effect now.
     fn open_gate(&mut self, state: &mut Option<Arc<State>>) -> Result<Option<Report>> {
         let ledger = &self.compactor.ledger;
-        let Some(store) = ledger.store.as_ref().filter(|_| self.settings.has_review()) else { return Ok(None) };
+        let Some(store) = ledger.store.as_ref().filter(|_| self.settings.has_review() && !self.is_trial) else {
+            return Ok(None);
+        };
         self.gate = Gate::of(store, self.chain())?;
         self.settings.to_mut().pin.extend(self.gate.pins());
         self.awaiting_review = self.gate.pending().map(|entry| entry.compression_id.clone());
@@ -110,7 +153,8 @@ impl<'p, 'a> Pass<'p, 'a> {
         let host = Call {
             services: &compactor.services,
             settings,
-            is_live: self.is_live,
+            chain: self.is_live.then(|| self.chain()),
+            estimate: self.known.estimate,
             may_fold: self.awaiting_review.is_none(),
             is_store_down: !self.warnings.is_empty(),
         };
@@ -132,7 +176,13 @@ impl<'p, 'a> Pass<'p, 'a> {
                 return Ok(store.record_state(state, replaces)?.map_or(Recorded::Stands, Recorded::Beaten));
             };
             let review = if settings.has_review() { self.gate.hold(store, history, state, settings)? } else { None };
-            let status = if review.is_some() { Status::Pending } else { Status::Used };
+            let status = if review.is_some() {
+                Status::Pending
+            } else if settings.shadow {
+                Status::Shadow
+            } else {
+                Status::Used
+            };
             let (tenant, label) =
                 (settings.tenant.as_deref().unwrap_or_default(), settings.label.as_deref().unwrap_or_default());
             let stamped = &mut report.clone();
@@ -169,7 +219,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         if let Some(id) = &self.awaiting_review {
             let budget = self.history.budget(&self.settings)?;
             let most = self.history.window().filter(|_| self.is_live).map_or(budget, |window| window.max(budget));
-            if outcome.outgoing.tokens > most {
+            if self.known.estimate.corrected(outcome.outgoing.tokens) > most {
                 return Err(Error::AwaitingReview(id.clone()));
             }
             self.warnings.push(format!("fold {id} is awaiting review, so the request may be over its budget"));

@@ -4,12 +4,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use quick_cache::sync::Cache;
+use threadfold_core::Key;
 use threadfold_core::summary::{Answer, Ask, Digest, Job, Run};
 
+use crate::ahead::Finished;
 use crate::model::{ModelError, ModelRequest, Summarizer};
 
 /// After this many folds have failed in a row, the model is left alone for a while, twice as long each time.
 const FAILURES_BEFORE_PAUSE: u32 = 2;
+const MOST_RECENT: usize = 256;
 const FIRST_PAUSE: Duration = Duration::from_secs(15);
 const LONGEST_PAUSE: Duration = Duration::from_secs(900);
 
@@ -21,6 +25,7 @@ pub struct Runner {
     /// The window that the server has shown to be its own; 0 while the assumed one serves.
     learned_window: AtomicUsize,
     failures: Mutex<Option<Failures>>,
+    recent: Cache<Key, Arc<Digest>>,
 }
 
 struct Failures {
@@ -38,7 +43,13 @@ impl From<Ask> for ModelRequest {
 
 impl Runner {
     pub fn new(summarizer: Arc<dyn Summarizer>, concurrency: usize) -> Self {
-        Self { summarizer, concurrency, learned_window: AtomicUsize::new(0), failures: Mutex::new(None) }
+        Self {
+            summarizer,
+            concurrency,
+            learned_window: AtomicUsize::new(0),
+            failures: Mutex::new(None),
+            recent: Cache::new(MOST_RECENT),
+        }
     }
 
     /// Runs the job that `job` makes for a window, unless the model is being left alone.
@@ -54,6 +65,11 @@ impl Runner {
             *failures = digest.as_ref().err().map(|error| Failures { count, last: error.clone(), at: Instant::now() });
         }
         digest
+    }
+
+    /// Runs `digest` once for all the turns that need this prefix summarized at about the same time.
+    pub fn shared(&self, prefix: Key, digest: impl FnOnce() -> Finished) -> Finished {
+        self.recent.get_or_insert_with(&prefix, digest)
     }
 
     /// Halves the requests for as long as the server finds them too long. Only a size that worked is remembered.

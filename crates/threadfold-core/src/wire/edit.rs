@@ -100,3 +100,13 @@ pub fn media_stub(block: &str, kind: MediaKind, turn: usize, format: Format) -> 
 pub fn without_timestamp(raw: &str) -> String {
     Object::parse(raw).map_or_else(|| raw.to_owned(), |message| message.with("timestamp", None))
 }
+
+/// A message with a cache marker on its first block.
+pub fn with_marker(raw: &str, marker: &str) -> String {
+    let content = content(raw);
+    let edit = match json::array(content).and_then(|blocks| blocks.first().copied()) {
+        Some(block) => (block, Object::parse(block).unwrap_or_default().with("cache_control", Some(marker))),
+        None => (content, format!(r#"[{{"type":"text","text":{content},"cache_control":{marker}}}]"#)),
+    };
+    json::splice(raw, vec![edit])
+}

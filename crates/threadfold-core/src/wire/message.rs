@@ -90,6 +90,8 @@ pub struct Message<'a> {
     pub opaque: Vec<Cow<'a, str>>,
     /// The reasoning blocks whose signature covers everything before them.
     pub signed: Vec<&'a str>,
+    /// Its first Anthropic cache marker.
+    pub marker: Option<&'a str>,
     pub persistence: Persistence,
     /// The format that its shape gives away.
     pub dialect: Option<Format>,
@@ -185,6 +187,7 @@ impl<'a> Message<'a> {
 
     fn read_block(&mut self, raw: &'a str, block: &Object<'a>, result: Option<usize>) {
         let kind = block.text("type");
+        self.marker = self.marker.or(block.get("cache_control"));
         if kind == "text" {
             return self.add_text(block.get("text"), result);
         }

@@ -8,11 +8,13 @@ mod record;
 mod review;
 mod sql;
 mod sqlite;
+mod traffic;
 
 pub use erase::{Erasure, Selection};
 pub use read::{ArchivedFold, DayTotal, Filter, FoldEntry};
 pub(crate) use record::NewFold;
 pub use review::{Review, Status, Verdict};
+pub use traffic::{DayTraffic, Traffic};
 
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};

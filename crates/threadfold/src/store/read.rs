@@ -10,7 +10,7 @@ use super::record::unpack;
 use super::sql::{Access, Connection, Param, Row};
 use super::{Review, Status, Store};
 
-const MILLISECONDS_A_DAY: i64 = 86_400_000;
+pub(super) const MILLISECONDS_A_DAY: i64 = 86_400_000;
 /// Fewer characters of an id would too easily name the wrong fold.
 const SHORTEST_ID: usize = 6;
 
@@ -74,6 +74,11 @@ pub struct ArchivedFold {
 
 fn time(milliseconds: i64) -> Timestamp {
     Timestamp::from_millisecond(milliseconds).unwrap_or_default()
+}
+
+/// The day with this number, counted from 1970.
+pub(super) fn day(number: i64) -> Date {
+    TimeZone::UTC.to_datetime(time(number * MILLISECONDS_A_DAY)).date()
 }
 
 impl FoldEntry {
@@ -155,7 +160,7 @@ impl Store {
              CAST(sum(tokens_after) AS BIGINT) FROM threadfold_folds {clause} GROUP BY 1 ORDER BY 1"
         );
         let read = |mut row: Row| DayTotal {
-            day: TimeZone::UTC.to_datetime(time(row.number() * MILLISECONDS_A_DAY)).date(),
+            day: day(row.number()),
             folds: row.count(),
             fallbacks: row.count(),
             tokens_before: row.count(),

@@ -95,7 +95,7 @@ impl Store {
     pub(crate) fn record_fold(&self, fold: &NewFold, replaces: Option<&str>) -> Result<Option<State>> {
         self.with(|connection| {
             connection.transaction(Access::Write, |connection| {
-                let rival = if fold.is_live && fold.status == Status::Used {
+                let rival = if fold.is_live && fold.status != Status::Pending {
                     claim(connection, fold.state, replaces)?
                 } else {
                     None

@@ -105,6 +105,11 @@ impl Store {
         Ok(entries)
     }
 
+    pub fn count_pending(&self) -> Result<usize> {
+        let sql = "SELECT count(*) FROM threadfold_folds WHERE status = 'pending'";
+        Ok(self.with(|connection| connection.first(sql, &[]))?.map_or(0, |mut row| row.count()))
+    }
+
     /// How many of a tenant's folds are pending or approved.
     pub(crate) fn count_held(&self, tenant: &str) -> Result<usize> {
         let sql = "SELECT count(*) FROM threadfold_folds WHERE status IN ('pending', 'approved') AND tenant = $1";

@@ -43,7 +43,8 @@ fn every_provider_writes_a_summary_that_reaches_the_request() {
         assert_eq!((report.fallback, report.memory.summary.as_str()), (None, SUMMARY));
         assert!(report.model.starts_with(provider.spec()));
         let run = report.summarizer_run.unwrap();
-        assert!(run.requests == 1 && run.input_tokens > 0 && run.output_tokens > 0 && run.prompt_version == "v1");
+        assert!(run.requests == 1 && run.input_tokens > 0 && run.output_tokens > 0);
+        assert_eq!(report.prompt_version.as_deref(), Some("v1"));
     }
 }
 

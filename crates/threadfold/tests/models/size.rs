@@ -102,7 +102,16 @@ fn a_saved_state_that_cites_missing_turns_is_not_believed() {
     state["fold"]["digest"]["items"][0]["turns"] = json!([]);
     let state: State = serde_json::from_value(state).unwrap();
     let (failing, json) = (with_model(settings(), |_| String::new()).0, first.filler(30).ask().json());
-    assert_eq!(failing.prepare_from(&json, Some(&state)).unwrap().report.unwrap().memory.summary, "");
+    assert_eq!(
+        failing
+            .prepare_with(&json, threadfold::Options { state: Some(&state), ..Default::default() })
+            .unwrap()
+            .report
+            .unwrap()
+            .memory
+            .summary,
+        ""
+    );
 }
 
 #[test]

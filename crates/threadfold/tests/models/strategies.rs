@@ -175,7 +175,8 @@ fn topics_gathers_scattered_exchanges_under_their_keywords() {
     let settings = using(Strategy::Topics);
     let history = History::read(&json, &settings, None).unwrap();
     for has_model in [false, true] {
-        let report = threadfold_core::compact(&history, &settings, &Keywords { has_model }).unwrap().report.unwrap();
+        let report =
+            threadfold_core::compact(&history, None, &settings, &Keywords { has_model }).unwrap().report.unwrap();
         println!("{}", report.compressed_summary);
         let [kettle, garden] = &report.memory.sections[..] else { panic!("{:?}", labels(&report)) };
         assert!(kettle.label.contains("kettle") && kettle.turns.contains(&0) && kettle.turns.contains(&18));

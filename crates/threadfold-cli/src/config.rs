@@ -1,0 +1,66 @@
+//! `threadfold.toml`: its keys are the flags' names, and its values become the flags' defaults.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Command;
+
+use crate::input::Input;
+
+const DEFAULT_FILE: &str = "threadfold.toml";
+/// The commands that fold with the file's settings. The others take only its store.
+const FOLDING: [&str; 4] = ["compact", "count", "eval", "serve"];
+
+/// The command line, with the defaults of the file that it names, or else of the one in this folder.
+pub fn with_defaults(command: Command) -> Result<Command> {
+    let matches = command.clone().ignore_errors(true).try_get_matches().ok();
+    let named = matches.and_then(|matches| matches.get_one::<PathBuf>("config").cloned());
+    let Some(path) = named.or_else(|| Path::new(DEFAULT_FILE).exists().then(|| DEFAULT_FILE.into())) else {
+        return Ok(command);
+    };
+    let input = Input::read(Some(&path))?;
+    let defaults = read(&input.text, &command).with_context(|| input.name.clone())?;
+    Ok(command.mut_subcommands(|command| {
+        let takes_all = FOLDING.contains(&command.get_name());
+        command.mut_args(|arg| {
+            match defaults
+                .iter()
+                .find(|(name, _)| Some(name.as_str()) == arg.get_long() && (takes_all || name == "store"))
+            {
+                Some((_, values)) => arg.default_values(values).hide_default_value(true),
+                None => arg,
+            }
+        })
+    }))
+}
+
+fn read(text: &str, command: &Command) -> Result<Vec<(String, Vec<String>)>> {
+    let serve = command.find_subcommand("serve").expect("it is a command");
+    let names: Vec<&str> = serve.get_arguments().filter_map(clap::Arg::get_long).collect();
+    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+        // Its own message would quote the line, which may hold a password.
+        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+        anyhow::anyhow!("line {line}: {}", error.message())
+    })?;
+    let setting = |(name, value): (String, toml::Value)| {
+        let name = name.replace('_', "-");
+        if !names.contains(&name.as_str()) {
+            let closest = similar::get_close_matches(name.as_str(), &names, 1, 0.6);
+            bail!(
+                "there is no setting \"{name}\"{}",
+                closest.first().map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default()
+            );
+        }
+        let values = if let toml::Value::Array(values) = value { values } else { vec![value] };
+        let values = values.into_iter().map(|value| match value {
+            toml::Value::String(text) => Ok(text),
+            toml::Value::Integer(number) => Ok(number.to_string()),
+            toml::Value::Float(number) => Ok(number.to_string()),
+            toml::Value::Boolean(flag) => Ok(flag.to_string()),
+            _ => bail!("\"{name}\" must be text, a number, true or false, or a list of those"),
+        });
+        let values = values.collect::<Result<_>>()?;
+        Ok((name, values))
+    };
+    table.into_iter().map(setting).collect()
+}

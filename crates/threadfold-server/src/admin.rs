@@ -1,0 +1,126 @@
+//! The page, and the API behind it. Every route here needs a token.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Query, Request, State};
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, SET_COOKIE, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use threadfold::store::{Filter, Status, Store, Verdict};
+
+use crate::failure::Failure;
+use crate::guard::{COOKIE_NAME, Reviewer};
+use crate::{App, Shared, api};
+
+pub const PAGE: &str = "/threadfold/";
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
+                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const DEFAULT_LIMIT: usize = 50;
+const MOST_LISTED: usize = 1000;
+
+pub fn routes(app: &Arc<App>) -> Router<Arc<App>> {
+    let asset = |kind: &'static str, text: &'static str| get(move || async move { ([(CONTENT_TYPE, kind)], text) });
+    Router::new()
+        .route("/threadfold", get(async || Redirect::to(PAGE)))
+        .route(PAGE, asset("text/html; charset=utf-8", include_str!("../assets/index.html")))
+        .route("/threadfold/app.js", asset("text/javascript; charset=utf-8", include_str!("../assets/app.js")))
+        .route("/threadfold/app.css", asset("text/css; charset=utf-8", include_str!("../assets/app.css")))
+        .route("/threadfold/api/overview", get(overview))
+        .route("/threadfold/api/folds", get(folds))
+        .route("/threadfold/api/folds/{id}", get(fold))
+        .route("/threadfold/api/folds/{id}/review", post(review))
+        .route(
+            "/threadfold/api/try",
+            post(async |State(app): Shared, request: Request| api::respond(&app, request, true).await),
+        )
+        .route_layer(from_fn_with_state(app.clone(), authorize))
+}
+
+async fn authorize(State(app): Shared, mut request: Request, next: Next) -> Result<Response, Failure> {
+    let link_token =
+        request.uri().query().and_then(|query| query.strip_prefix("token=")).filter(|_| request.uri().path() == PAGE);
+    let reviewer = app.guard.admit(request.headers(), link_token)?;
+    let headers = [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (REFERRER_POLICY, "same-origin"),
+        (CACHE_CONTROL, "no-store"),
+    ];
+    // The link's token moves to a cookie that scripts cannot read, and out of the address bar.
+    if let Some(token) = link_token.filter(|token| app.guard.reviewer(token).is_some()) {
+        let cookie = format!("{COOKIE_NAME}={token}; Path=/threadfold; HttpOnly; SameSite=Lax");
+        return Ok((headers, [(SET_COOKIE, cookie)], Redirect::to(PAGE)).into_response());
+    }
+    request.extensions_mut().insert(reviewer);
+    Ok((headers, next.run(request).await).into_response())
+}
+
+async fn with_store<T: Serialize + Send + 'static>(
+    app: &Arc<App>,
+    work: impl FnOnce(&Store) -> threadfold::Result<T> + Send + 'static,
+) -> Result<Response, Failure> {
+    let no_store = || threadfold::Error::NotFound("this server has no store".into());
+    Ok(app.blocking(move |app| Ok(Json(work(app.compactor.store().ok_or_else(no_store)?)?).into_response())).await?)
+}
+
+async fn overview(State(app): Shared, Extension(Reviewer(reviewer)): Extension<Reviewer>) -> Result<Response, Failure> {
+    app.sync().await;
+    let settings = app.compactor.settings().stated();
+    with_store(&app, move |store| {
+        let (traffic, folds) = (store.traffic()?, store.totals(&Filter::default())?);
+        Ok(json!({"reviewer": reviewer, "settings": settings, "pending": store.count_pending()?, "traffic": traffic, "folds": folds}))
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+struct Listing {
+    tenant: Option<String>,
+    label: Option<String>,
+    status: Option<Status>,
+    until: Option<jiff::Timestamp>,
+    #[serde(default)]
+    fallback: bool,
+    limit: Option<usize>,
+}
+
+async fn folds(State(app): Shared, Query(listing): Query<Listing>) -> Result<Response, Failure> {
+    let Listing { tenant, label, status, until, fallback, limit } = listing;
+    let filter = Filter { tenant, label, status, until, fallback, since: None };
+    with_store(&app, move |store| store.log(&filter, limit.unwrap_or(DEFAULT_LIMIT).min(MOST_LISTED))).await
+}
+
+async fn fold(State(app): Shared, Path(id): Path<String>) -> Result<Response, Failure> {
+    with_store(&app, move |store| {
+        let fold = store.fold(&id)?;
+        Ok(json!({"fold": fold.entry, "event": fold.event, "turns": fold.turns()?}))
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Decision {
+    approve: bool,
+    note: Option<String>,
+    #[serde(default)]
+    keep: Vec<usize>,
+}
+
+async fn review(
+    State(app): Shared,
+    Path(id): Path<String>,
+    Extension(Reviewer(by)): Extension<Reviewer>,
+    Json(decision): Json<Decision>,
+) -> Result<Response, Failure> {
+    let verdict = if decision.approve { Verdict::Approve } else { Verdict::Reject { keep: decision.keep } };
+    let decided = with_store(&app, move |store| store.decide(&id, &verdict, &by, decision.note.as_deref())).await;
+    app.metrics.note_pending();
+    decided
+}

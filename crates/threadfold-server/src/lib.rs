@@ -1,0 +1,136 @@
+//! threadfold's drop-in proxy, HTTP API and review page. All compaction is the library's.
+
+mod admin;
+mod api;
+mod body;
+mod connections;
+mod failure;
+mod guard;
+mod logs;
+mod metrics;
+mod proxy;
+mod relay;
+mod scan;
+mod upstream;
+
+pub use guard::Token;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::routing::{get, post};
+use threadfold::{Compactor, Settings};
+
+use guard::Guard;
+use metrics::Metrics;
+use upstream::Upstream;
+
+/// How often traffic totals go to the store, and the count of pending reviews comes from it.
+const SYNC_INTERVAL: Duration = Duration::from_secs(15);
+
+pub struct Config {
+    pub listen: SocketAddr,
+    /// An origin, with an optional path prefix. With none, only the API and the page are served.
+    pub upstream: Option<String>,
+    pub settings: Settings,
+    /// With none, one is made at the start.
+    pub tokens: Vec<Token>,
+    /// Host names, besides localhost and IP addresses, that requests and their origins may have.
+    pub allowed_hosts: Vec<String>,
+    pub log_level: log::LevelFilter,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Config(String),
+    #[error(transparent)]
+    Compactor(#[from] threadfold::Error),
+    #[error("cannot listen on {0}: {1}")]
+    Listen(SocketAddr, io::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+struct App {
+    compactor: Compactor,
+    upstream: Option<Upstream>,
+    guard: Guard,
+    metrics: Metrics,
+    bodies: body::Allowance,
+}
+
+type Shared = axum::extract::State<Arc<App>>;
+
+impl App {
+    /// Does work that blocks, off the threads that serve connections.
+    async fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&App) -> threadfold::Result<T> + Send + 'static,
+    ) -> threadfold::Result<T> {
+        let app = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&app)).await;
+        done.unwrap_or_else(|_| Err(threadfold::Error::Check("it failed unexpectedly".into())))
+    }
+
+    async fn sync(self: &Arc<Self>) {
+        let synced = self.blocking(|app| app.compactor.store().map_or(Ok(()), |store| app.metrics.sync(store))).await;
+        synced.unwrap_or_else(|error| log::error!("{error}"));
+    }
+}
+
+/// Serves until SIGINT or SIGTERM, then lets the requests under way finish. `ready` gets the address and the link
+/// to the page.
+pub fn serve(config: Config, ready: impl FnOnce(SocketAddr, &str)) -> Result<(), Error> {
+    logs::install(config.log_level);
+    let settings = Settings { wait: config.settings.wait.or(Some(false)), ..config.settings };
+    let (guard, made_token) = Guard::new(config.tokens, config.allowed_hosts, config.listen)?;
+    let upstream = config.upstream.as_deref().map(Upstream::new).transpose()?;
+    // Held here, since a PostgreSQL connection may not be closed from inside the runtime.
+    let app = Arc::new(App {
+        compactor: Compactor::new(settings)?,
+        upstream,
+        guard,
+        metrics: Metrics::default(),
+        bodies: body::Allowance::default(),
+    });
+    app.compactor.warm_up()?;
+
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    runtime.block_on(async {
+        let listener =
+            tokio::net::TcpListener::bind(config.listen).await.map_err(|error| Error::Listen(config.listen, error))?;
+        let (address, stop) = (listener.local_addr()?, connections::stop_signal()?);
+        ready(
+            address,
+            &format!("http://{address}{}?token={}", admin::PAGE, made_token.as_deref().unwrap_or("YOUR_TOKEN")),
+        );
+        let syncing = app.clone();
+        tokio::spawn(async move {
+            loop {
+                syncing.sync().await;
+                tokio::time::sleep(SYNC_INTERVAL).await;
+            }
+        });
+        connections::accept(listener, router(&app), stop).await;
+        app.sync().await;
+        Ok::<(), Error>(())
+    })?;
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    Ok(())
+}
+
+fn router(app: &Arc<App>) -> Router {
+    Router::new()
+        .route("/v1/compact", post(api::compact))
+        .route("/threadfold/openapi.json", get(api::description))
+        .route("/threadfold/health", get(metrics::health))
+        .route("/threadfold/metrics", get(metrics::expose))
+        .merge(admin::routes(app))
+        .fallback(proxy::handle)
+        .layer(axum::middleware::from_fn_with_state(app.clone(), guard::check_site))
+        .with_state(app.clone())
+}
