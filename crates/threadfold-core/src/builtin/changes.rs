@@ -65,7 +65,12 @@ pub fn find(reading: &mut Reading) {
                 }
             }
             let sentence = &reading.sentences[index];
-            if sentence.has(Cues::CORRECTION)
+            // "Sorry, I had that wrong. It's 14 Alder Road." is one correction.
+            let goes_on = cue == Cue::Plain
+                && !mentions.is_empty()
+                && reading.length(sentence) <= MOST_TERSE_WORDS
+                && reading.sentences[index.saturating_sub(1)].has(Cues::CORRECTION);
+            if (sentence.has(Cues::CORRECTION) || goes_on)
                 && !sentence.is_question
                 && sentence.kind != Kind::Rule
                 && !reading.topic(sentence).is_empty()
@@ -91,8 +96,9 @@ fn cue(reading: &Reading, index: usize) -> Cue {
     let turn = reading.sentences[index].turn;
     let nearby = || reading.sentences[index.saturating_sub(2)..=index].iter().filter(|sentence| sentence.turn == turn);
     // In the middle of a long story, "actually" is only filler.
-    let hints =
-        |sentence: &Sentence| sentence.has(Cues::RETHINK | Cues::CANCEL) && sentence.words.len() <= MOST_TERSE_WORDS;
+    let hints = |sentence: &Sentence| {
+        sentence.has(Cues::RETHINK | Cues::CANCEL) && reading.length(sentence) <= MOST_TERSE_WORDS
+    };
     match nearby().any(|sentence| sentence.has(Cues::CORRECTION)) {
         true => Cue::Plain,
         false if nearby().any(hints) => Cue::Hint,
@@ -110,7 +116,7 @@ fn are_apart(reading: &Reading, a: &Sentence, b: &Sentence) -> bool {
         names.map(|word| word.term).collect::<Vec<_>>()
     };
     let is_story = |sentence: &Sentence| {
-        sentence.cues.contains(Cues::EVENT | Cues::PERSONAL) && sentence.words.len() > MOST_TERSE_WORDS / 2
+        sentence.cues.contains(Cues::EVENT | Cues::PERSONAL) && reading.length(sentence) > MOST_TERSE_WORDS / 2
     };
     let (first, second) = (names(a), names(b));
     let differ = first.len() > 1 && second.len() > 1 && !first.iter().any(|name| second.contains(name));
@@ -167,6 +173,8 @@ fn unit(reading: &Reading, sentence: &Sentence, word: usize, next: Option<&Word>
     match (sign, next) {
         (Some(sign), _) => Some(sign as u64),
         _ if span.shape == Shape::Number && !suffix.is_empty() => Some(crate::text::hash(suffix)),
+        // Capitals after a number are the rest of a plate or a postcode.
+        (None, Some(next)) if text[next.range()].bytes().all(|byte| byte.is_ascii_uppercase()) => None,
         (None, Some(next)) if next.is_content() || next.shape == Shape::Ideograph => Some(u64::from(next.term) << 32),
         _ => None,
     }
@@ -192,7 +200,12 @@ fn replaced_by(
     };
     if new.is_denied {
         let has_successor = beside.iter().any(|(other, mention)| *other == class && !mention.is_denied);
+        let is_in_reach = |old: &&Mention| {
+            sentence.turn - reading.sentences[old.sentence].turn <= REACH_TURNS
+                && (class != Class::Quantity || last_close.is_none_or(|close| close < old.sentence))
+        };
         return current()
+            .filter(is_in_reach)
             .find(|old| {
                 old.term == new.term
                     && (cue == Cue::Plain || (has_successor && (is_cued || class != Class::Name)))
@@ -238,7 +251,7 @@ fn replaced_by(
         // Once a thing is booked under its own id, or a new matter is opened, a new value belongs to a new thing.
         let is_settled = last_close.is_some_and(|last_close| last_close > old.sentence) && class != Class::Code;
         let is_near = sentence.turn - earlier.turn
-            <= if sentence.words.len() <= MOST_TERSE_WORDS { REACH_TURNS } else { REACH_TURNS / 5 };
+            <= if reading.length(sentence) <= MOST_TERSE_WORDS { REACH_TURNS } else { REACH_TURNS / 5 };
         if cue != Cue::Plain && are_apart(reading, earlier, sentence) {
             return 0;
         }
@@ -252,9 +265,12 @@ fn replaced_by(
             ),
             (same_unit && (is_suffixed(new) || is_rare_unit), 2),
             (matches!(class, Class::Clock | Class::Day | Class::Weekday | Class::Code), 1),
-            (class == Class::Quantity && same_form && spelling(new).len() >= 4, 2),
+            (
+                class == Class::Quantity && same_form && spelling(new).len() >= 4,
+                if spelling(new).len() > 4 { 3 } else { 2 },
+            ),
             // What was corrected once is often corrected again.
-            (earlier.kind == Kind::Correction && self::cue(reading, old.sentence) > Cue::None, 2),
+            (earlier.kind == Kind::Correction && self::cue(reading, old.sentence) > Cue::None, 3),
             (earlier.speaker == Speaker::User, 1),
             (is_near, 1),
             (!is_settled, 2),

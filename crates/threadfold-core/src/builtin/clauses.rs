@@ -29,7 +29,7 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
     if sentence.speaker != Speaker::User && sentence.text_words.len() > ESSAY_WORDS && !is_exact() {
         return;
     }
-    let clauses = clauses(words, sentence);
+    let clauses = clauses(words, sentence, &book.reading.sources[sentence.source]);
     // An assistant's list is most often advice, which it could give again.
     let is_listed = sentence.speaker == Speaker::Agent
         && book.reading.lexicon.words
@@ -60,7 +60,11 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
             && core.start == 0
             && !cues.intersects(Cues::LABEL | Cues::LINK)
             && kept.iter().all(|word| word.is_content() || word.has(Cues::LIGHT));
-        let lacks_subject = core.start == 1 && words[0].before == Break::None && !words[0].has(Cues::JOINER);
+        let lacks_subject = (core.start == 1 && words[0].before == Break::None && !words[0].has(Cues::JOINER))
+            || kept
+                .iter()
+                .take(2)
+                .any(|word| word.has(Cues::JOINER) && words.get(1).is_some_and(|next| next.has(Cues::VERB)));
         let is_fragment = core.start == 0
             && kept[0].shape == Shape::Plain
             && !kept[0].is_name
@@ -120,11 +124,11 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
 }
 
 /// Splits a sentence where its parts can be understood apart. A condition holds it together.
-fn clauses(words: &[Word], sentence: &Sentence) -> Vec<Range<usize>> {
+fn clauses(words: &[Word], sentence: &Sentence, source: &str) -> Vec<Range<usize>> {
     let is_bound = (sentence.has(Cues::CONDITION) && !sentence.is_question) || sentence.is_quoted;
     let longest = MOST_CLAUSE_WORDS * if is_bound { 3 } else { 1 };
     let mut clauses: Vec<Range<usize>> = Vec::new();
-    let (mut start, mut substance) = (0, 0);
+    let (mut start, mut substance, mut is_bracketed) = (0, 0, false);
     for (index, word) in words.iter().enumerate() {
         let previous = &words[index.saturating_sub(1)];
         let is_new_predicate = previous.shape.is_value()
@@ -135,15 +139,23 @@ fn clauses(words: &[Word], sentence: &Sentence) -> Vec<Range<usize>> {
             && words.get(index + 1).is_some_and(|next| !next.is_value());
         let is_joint =
             word.before == Break::Clause || (word.has(Cues::JOINER) && !previous.has(Cues::JOINER)) || is_new_predicate;
-        // "May 23, 2024" is one thing.
-        let continues_value = word.shape == Shape::Number && previous.is_value();
+        let gap = source.get(previous.range().end..word.range().start).unwrap_or_default();
+        is_bracketed = bracketing(is_bracketed, gap);
+        // "May 23, 2024", "2 hours - 3 hours" and "Alpha - Milton" are each one thing.
+        let follows_value =
+            words[start..index].iter().rev().take(if gap.contains('-') { 3 } else { 1 }).any(Word::is_value);
+        let is_one_thing = (word.is_value() && word.shape != Shape::Code && follows_value)
+            || (gap.contains('-') && previous.is_name && word.is_name);
+        // "…, but not near the hotel" limits what it follows.
+        let is_limit = word.has(Cues::CONTRAST) && words[index..].iter().take(6).any(|word| word.has(Cues::NEGATION));
+        let is_tied = is_one_thing || is_limit || is_bracketed;
         // "For my sister's birthday," belongs to what follows.
         let is_preamble = clauses.iter().all(|clause| !words[clause.clone()].iter().any(Word::is_content))
             && words[start].shape == Shape::Plain
             && words[start].has(Cues::LINK | Cues::DEPENDENT)
             && !words[start].has(Cues::LIGHT)
             && index - start <= 7;
-        let is_cut = is_joint && !continues_value && (substance == 0 || (!is_bound && substance >= 4 && !is_preamble));
+        let is_cut = is_joint && !is_tied && (substance == 0 || (!is_bound && substance >= 4 && !is_preamble));
         if index > start && (is_cut || index - start >= longest) {
             clauses.push(start..index);
             (start, substance) = (index, 0);
@@ -156,6 +168,11 @@ fn clauses(words: &[Word], sentence: &Sentence) -> Vec<Range<usize>> {
     clauses
 }
 
+/// Whether the next word is inside brackets, given whether the last one was and what lies between them.
+fn bracketing(was_inside: bool, gap: &str) -> bool {
+    gap.chars().rev().find(|c| "()（）".contains(*c)).map_or(was_inside, |last| "(（".contains(last))
+}
+
 /// Splits a clause before each phrase that it can do without.
 fn phrases(words: &[Word], source: &str, lexicon: &Lexicon) -> Vec<Range<usize>> {
     let mut phrases: Vec<Range<usize>> = Vec::new();
@@ -164,7 +181,7 @@ fn phrases(words: &[Word], source: &str, lexicon: &Lexicon) -> Vec<Range<usize>>
         if has_content && index + 1 < words.len() {
             let (previous, next) = (&words[index - 1], &words[index + 1]);
             let gap = &source[previous.range().end..word.range().start];
-            is_bracketed = gap.contains(['(', '（']) || (is_bracketed && !gap.contains([')', '）']));
+            is_bracketed = bracketing(is_bracketed, gap);
             // "Ticket to Ride" and "5 by 7" are one thing, and a label stays with its value.
             let is_inside = word.is_name
                 || (previous.is_name && next.is_name)
@@ -223,7 +240,7 @@ fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weigh
         () if cues.contains(Cues::TENTATIVE) => 0.55,
         () if cues.contains(Cues::REQUEST) => 0.9,
         () if cues.contains(Cues::FAILURE) && sentence.speaker == Speaker::Tool => 1.6,
-        () if cues.contains(Cues::DONE) && sentence.speaker == Speaker::Agent => 2.0,
+        () if cues.intersects(Cues::DONE | Cues::REFUSAL) && sentence.speaker == Speaker::Agent => 2.0,
         () if is_person && cues.contains(Cues::EVENT) && sentence.has(Cues::PERSONAL) => 1.5,
         () if is_person && cues.contains(Cues::POSSESSIVE) => 1.5,
         () if cues.contains(Cues::PERSONAL) && is_person => 1.3,
@@ -233,7 +250,9 @@ fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weigh
     // The values in a question or a wish are as real as any.
     let weight = if is_person && mood < 1.0 { Weight { exact: weight.exact / mood.sqrt(), ..weight } } else { weight };
     // With no word that a language file knows, it is data or another language, and all its words only look rare.
-    let is_foreign = sentence.cues.is_empty() && sentence.words.len() >= 4;
+    let is_foreign = sentence.cues.is_empty()
+        && sentence.text_words.len() > sentence.words.len().min(5)
+        && sentence.words.len() >= 4;
     let quoting = if sentence.is_quoted || is_foreign { 0.4 } else { 1.0 };
     weight.times(mood * quoting * (full_words / sentence.text_words.len() as f32).min(1.0).powf(decay))
 }

@@ -15,7 +15,9 @@ const MOST_TOKENS_AFTER: usize = 60;
 /// "Never mind" with nothing named refers to a request this many turns back at most.
 const CANCEL_REACH: usize = 4;
 /// A longer reply is taken to answer all that it was asked.
-const MOST_REPLY_WORDS: usize = 200;
+const MOST_REPLY_WORDS: usize = 90;
+/// In a longer text, only the closing words speak to the user; the rest is a draft, a story or advice.
+const MOST_MESSAGE_WORDS: usize = 120;
 
 struct Pending {
     sentence: usize,
@@ -29,11 +31,13 @@ struct Tracker<'r, 'h> {
     requests: Vec<Pending>,
     /// The user's questions and requests that have had no reply yet.
     asked: Vec<usize>,
+    /// The latest turn that reported something done. A bare "never mind" does not reach back past it.
+    last_done: usize,
 }
 
 /// `calls[turn]` holds the words of that turn's tool calls.
 pub fn find(reading: &mut Reading, history: &History, calls: &[Range<usize>]) {
-    let mut tracker = Tracker { reading, open: Vec::new(), requests: Vec::new(), asked: Vec::new() };
+    let mut tracker = Tracker { reading, open: Vec::new(), requests: Vec::new(), asked: Vec::new(), last_done: 0 };
     for (turn, calls) in calls.iter().enumerate() {
         let sentences = tracker.reading.of_turn(turn);
         for index in sentences.clone() {
@@ -51,6 +55,12 @@ pub fn find(reading: &mut Reading, history: &History, calls: &[Range<usize>]) {
                 tracker.open_passed_over(sentences);
             }
             tracker.asked.clear();
+            if tracker.reading.sentences[tracker.reading.of_turn(turn)]
+                .iter()
+                .any(|sentence| sentence.has(Cues::DONE) && !sentence.has(Cues::NEGATION))
+            {
+                tracker.last_done = turn;
+            }
         } else {
             sentences.for_each(|index| tracker.hear_user(index));
         }
@@ -67,6 +77,14 @@ fn is_promise(sentence: &Sentence) -> bool {
     (sentence.has(Cues::PROMISE | Cues::DEFERRAL) || is_put_off)
         && !sentence.is_question
         && sentence.is_said_by(Speaker::Agent)
+}
+
+/// The clause of a sentence that holds its promise.
+fn promise_clause(words: &[Word]) -> &[Word] {
+    let has = |cues: Cues| {
+        words.chunk_by(|_, next| next.before == Break::None).find(|clause| clause.iter().any(|word| word.has(cues)))
+    };
+    has(Cues::PROMISE).or_else(|| has(Cues::DEFERRAL | Cues::LATER)).unwrap_or(words)
 }
 
 impl Tracker<'_, '_> {
@@ -93,7 +111,11 @@ impl Tracker<'_, '_> {
         if !sentence.is_said_by(Speaker::User) {
         } else if sentence.has(Cues::CANCEL) && !sentence.is_question {
             self.cancel(index);
-        } else if sentence.cues.contains(Cues::PROMISE | Cues::ADDRESS)
+        } else if self
+            .reading
+            .words(sentence)
+            .windows(3)
+            .any(|words| words[0].has(Cues::PROMISE) && words[2].has(Cues::ADDRESS) && !words[2].has(Cues::LIGHT))
             && !sentence.is_question
             && sentence.kind == Kind::Fact
             && !sentence.has(Cues::TENTATIVE | Cues::CONDITION | Cues::NEGATION | Cues::FILLER)
@@ -118,12 +140,9 @@ impl Tracker<'_, '_> {
                 && sentence.carried.is_none()
                 && !sentence.has(Cues::UNFINISHED)
         };
-        let mut evidence: Vec<(Vec<u32>, bool)> = sentences
-            .filter(states)
-            .take(12)
-            .map(|index| (self.topic(index), self.sentence(index).has(Cues::DONE)))
-            .collect();
-        evidence.push((self.reading.topic_of(&self.reading.lexicon.words[calls.clone()]), true));
+        let mut evidence: Vec<(Vec<u32>, Cues)> =
+            sentences.filter(states).take(12).map(|index| (self.topic(index), self.sentence(index).cues)).collect();
+        evidence.push((self.reading.topic_of(&self.reading.lexicon.words[calls.clone()]), Cues::DONE));
         let is_closed = |item: &Pending| {
             let promise = self.sentence(item.sentence);
             let is_due = promise.speaker == Speaker::Agent
@@ -132,10 +151,13 @@ impl Tracker<'_, '_> {
                 && !promise.has(Cues::DEFERRAL);
             let is_taken_up = is_due && !promise.has(Cues::LATER) && (promise.has(Cues::SOON) || !calls.is_empty());
             is_taken_up
-                || evidence.iter().any(|(terms, is_done)| {
+                || evidence.iter().any(|(terms, cues)| {
                     let (common, share) = (shared(&item.topic, terms).count(), self.coverage(&item.topic, terms));
-                    if *is_done {
-                        share >= 0.5 || (common >= 2 && share >= 0.25)
+                    // "As promised" needs only to name the matter.
+                    if cues.contains(Cues::DONE | Cues::RECALL) {
+                        common > 0
+                    } else if cues.contains(Cues::DONE) {
+                        share >= 0.4 || (common >= 2 && share >= 0.25)
                     } else {
                         share >= 0.7 || (common >= 2 && share >= 0.45)
                     }
@@ -166,63 +188,57 @@ impl Tracker<'_, '_> {
     fn open_promises(&mut self, reply: Range<usize>, acts: bool) {
         for index in reply {
             let sentence = self.sentence(index);
-            if !is_promise(sentence) {
+            if !is_promise(sentence) || !self.is_left_for_later(sentence, acts) {
                 continue;
             }
-            let introduces = self
-                .reading
-                .gap_after(sentence.source, sentence.words.end - 1, &sentence.text_words)
-                .contains([':', '：']);
-            let after = self.reading.lexicon.words[sentence.words.end..sentence.text_words.end]
+            let clause = promise_clause(self.reading.words(sentence));
+            // "I'll add one" names its object earlier in the sentence.
+            let is_elliptic = clause
                 .iter()
-                .take(4 * MOST_TOKENS_AFTER);
-            let goes_on = after.map(|word| usize::from(word.quarters)).sum::<usize>() > 4 * MOST_TOKENS_AFTER;
-            let is_put_off =
-                sentence.has(Cues::LATER) || (sentence.has(Cues::DEFERRAL) && !sentence.has(Cues::SOON) && !acts);
-            let awaits_user = sentence.has(Cues::CONDITION | Cues::REQUEST) && !sentence.has(Cues::DEFERRAL);
-            let is_aside = acts
-                && sentence.has(Cues::DEFERRAL)
-                && !sentence.has(Cues::SOON)
-                && sentence.words.end < sentence.text_words.end;
-            // Friends say "I'll" of their own lives all the time; only what is for the user is owed.
-            let is_own_plan = self.reading.agent_is_person && !sentence.has(Cues::ADDRESS | Cues::DEFERRAL);
-            if introduces
-                || awaits_user
-                || is_own_plan
-                || (sentence.has(Cues::NEGATION) && !sentence.has(Cues::DEFERRAL | Cues::LATER))
-                || ((goes_on || acts) && !is_put_off && !is_aside)
-            {
-                continue;
-            }
-            let words = self.reading.words(sentence);
-            let promised = self.reading.topic_of(
-                &words[words.iter().position(|word| word.has(Cues::PROMISE | Cues::DEFERRAL)).unwrap_or(0)..],
-            );
-            let topic = if promised.len() > 2
-                && !words
-                    .iter()
-                    .skip_while(|word| !word.has(Cues::PROMISE))
-                    .take(4)
-                    .any(|word| word.has(Cues::INDEFINITE | Cues::DEPENDENT) && !word.has(Cues::LIGHT))
-            {
-                promised
-            } else {
-                self.topic(index)
-            };
+                .take(4)
+                .any(|word| word.has(Cues::INDEFINITE | Cues::DEPENDENT) && !word.has(Cues::LIGHT | Cues::LINK));
+            let promised = self
+                .reading
+                .topic_of(clause.split(|word| word.has(Cues::LATER)).max_by_key(|part| part.len()).unwrap_or(clause));
+            let is_specific = promised.len() >= 2 && !is_elliptic;
+            let topic = if is_specific { promised } else { self.topic(index) };
             let overlap = |&question: &usize| shared(&self.topic(question), &topic).count();
-            let is_about = |question: &usize| {
-                sentence.has(Cues::DEFERRAL)
-                    && (overlap(question) > 0 || topic.len() <= 3 || !sentence.has(Cues::PROMISE))
-                    || topic.len() <= 1
-            };
+            let puts_off = |question: &usize| overlap(question) > 0 || !is_specific || !sentence.has(Cues::PROMISE);
+            let is_about = |question: &usize| (sentence.has(Cues::DEFERRAL) && puts_off(question)) || topic.len() <= 1;
             match self.asked.iter().copied().filter(is_about).max_by_key(overlap) {
                 Some(question) => self.open_question(question, Status::InProgress, Some(index)),
                 None if topic.len() >= 2 && (sentence.has(Cues::PROMISE) || !sentence.has(Cues::DEFERRAL)) => {
-                    self.open(index, topic, Status::NotStarted, None)
+                    self.open(index, topic, Status::NotStarted, None);
                 }
                 None => {}
             }
         }
+    }
+
+    /// Whether a promise is owed to the user, and not kept on the spot. `acts` if its turn goes on to do something.
+    fn is_left_for_later(&self, sentence: &Sentence, acts: bool) -> bool {
+        let defers = sentence.has(Cues::DEFERRAL);
+        let introduces =
+            self.reading.gap_after(sentence.source, sentence.words.end - 1, &sentence.text_words).contains([':', '：']);
+        let after =
+            self.reading.lexicon.words[sentence.words.end..sentence.text_words.end].iter().take(4 * MOST_TOKENS_AFTER);
+        let goes_on = after.map(|word| usize::from(word.quarters)).sum::<usize>() > 4 * MOST_TOKENS_AFTER;
+        let is_aside = !acts || sentence.words.end < sentence.text_words.end;
+        let is_put_off = sentence.has(Cues::LATER) || (defers && !sentence.has(Cues::SOON) && is_aside);
+        let awaits_user = sentence.has(Cues::CONDITION | Cues::REQUEST) && !defers && !sentence.has(Cues::LATER);
+        let is_refusal = promise_clause(self.reading.words(sentence)).iter().any(|word| word.has(Cues::NEGATION))
+            && !is_put_off
+            && !defers;
+        // Friends say "I'll" of their own lives all the time.
+        let is_own_plan = self.reading.agent_is_person && !sentence.has(Cues::ADDRESS) && !defers;
+        let (words, text) = (self.reading.words(sentence), self.reading.sources[sentence.source].as_ref());
+        let promise =
+            words.iter().find(|word| word.has(Cues::PROMISE | Cues::DEFERRAL | Cues::LATER)).unwrap_or(&words[0]);
+        let line = text[..promise.range().start].rsplit('\n').next().unwrap_or_default();
+        let is_draft = line.matches(['"', '“', '”']).count() % 2 == 1
+            || (sentence.text_words.len() > MOST_MESSAGE_WORDS
+                && (sentence.words.end < sentence.text_words.end || !sentence.has(Cues::ADDRESS)));
+        !(introduces || is_draft || awaits_user || is_refusal || is_own_plan) && (is_put_off || !(goes_on || acts))
     }
 
     /// Of two questions on different things in one turn, a reply often takes up only one.
@@ -249,8 +265,9 @@ impl Tracker<'_, '_> {
             reply.clone().any(|index| is_yes_or_no(index) && shared(&rest, &self.topic(index)).count() == 0);
         if is_apart
             && !opens_with_answer
-            && self.coverage(&topic, &answer) < 0.15
+            && self.coverage(&topic, &answer) < 0.25
             && said.len() >= 18
+            && self.sentence(first).text_words.len() <= MOST_REPLY_WORDS
             && !said.iter().any(|word| word.has(Cues::LABEL))
             && !self.sentence(first).has(Cues::REQUEST)
         {
@@ -286,9 +303,14 @@ impl Tracker<'_, '_> {
             clauses[cancelling.saturating_sub(1)..=cancelling].iter().rev().map(|clause| self.reading.topic_of(clause));
         let named = topics.find(|topic| !topic.is_empty()).unwrap_or_default();
         let said_at = |item: &Pending| self.sentence(item.sentence).turn;
-        let is_named = |item: &&Pending| item.sentence < index && self.coverage(&named, &item.topic) >= 0.4;
+        let is_named = |item: &&Pending| {
+            item.sentence < index && turn - said_at(item) <= MOST_FOLLOWED && self.coverage(&named, &item.topic) >= 0.4
+        };
         let is_latest = |item: &&Pending| {
-            named.len() <= 1 && turn - said_at(item) <= CANCEL_REACH && self.sentence(item.sentence).has(Cues::REQUEST)
+            named.len() <= 1
+                && turn - said_at(item) <= CANCEL_REACH
+                && said_at(item) >= self.last_done
+                && self.sentence(item.sentence).has(Cues::REQUEST)
         };
         let request =
             self.requests.iter().rfind(is_named).or_else(|| self.requests.iter().rfind(is_latest)).or_else(|| {

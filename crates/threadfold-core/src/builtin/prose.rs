@@ -19,6 +19,7 @@ const ANSWER: f32 = 1.4;
 const CHOICE: f32 = 1.5;
 
 pub fn add_spoken(book: &mut Notebook) {
+    tie_refusals(&mut book.reading);
     let emphases = emphases(&book.reading);
     let sentences = std::mem::take(&mut book.reading.sentences);
     let mut notes_of: Vec<Range<usize>> = Vec::with_capacity(sentences.len());
@@ -39,6 +40,27 @@ pub fn add_spoken(book: &mut Notebook) {
     }
     book.reading.sentences = sentences;
     link(book, &notes_of);
+}
+
+/// A request that was refused would look granted if it were shown alone.
+fn tie_refusals(reading: &mut Reading) {
+    const MOST_REPLY_WORDS: usize = 80;
+    for index in 1..reading.sentences.len() {
+        let reply = &reading.sentences[index];
+        if reply.has(Cues::REFUSAL)
+            && reply.is_said_by(Speaker::Agent)
+            && !reply.is_question
+            && reply.text_words.len() <= MOST_REPLY_WORDS
+        {
+            let asked = reading.of_turn(reply.turn.saturating_sub(1));
+            for request in reading.sentences[asked]
+                .iter_mut()
+                .filter(|request| request.speaker == Speaker::User && request.kind == Kind::Fact)
+            {
+                request.needs = request.needs.or(Some(index));
+            }
+        }
+    }
 }
 
 /// How much each sentence counts for its place in the conversation: an answer, a choice, or the lead-up to a result.
@@ -121,12 +143,15 @@ fn link(book: &mut Notebook, notes_of: &[Range<usize>]) {
             }
             remarks.extend((!sentence.remark.is_empty()).then(|| sentence.remark.clone()));
             remarks.dedup();
-            // Of a sentence that is needed, the clause with the value is.
+            // Of a sentence that is needed, the clause with the value or the refusal is.
             let needed = sentence.needs.and_then(|needed| {
-                let holds_value = |&note: &usize| {
-                    book.notes[note].words.clone().any(|word| book.reading.replaced.contains_key(&word))
+                let is_point = |word: usize| {
+                    book.reading.replaced.contains_key(&word) || book.reading.lexicon.words[word].has(Cues::REFUSAL)
                 };
-                notes_of[needed].clone().find(holds_value).or(notes_of[needed].clone().next())
+                notes_of[needed]
+                    .clone()
+                    .find(|&note| book.notes[note].words.clone().any(is_point))
+                    .or(notes_of[needed].clone().next())
             });
             let note = &mut book.notes[index];
             note.needs = note.needs.or(needed);

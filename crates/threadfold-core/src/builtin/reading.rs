@@ -8,7 +8,7 @@ use jiff::civil::Date;
 
 use crate::memory::{self, Kind, Speaker};
 use crate::plan::Plan;
-use crate::text::{Break, Cues, Lexicon, Word};
+use crate::text::{Break, Cues, Lexicon, Shape, Word};
 use crate::wire::Role;
 
 #[derive(Debug, Clone)]
@@ -134,9 +134,15 @@ impl<'h> Reading<'h> {
     ) -> Sentence {
         let words = &self.lexicon.words[range.clone()];
         let ending = self.gap_after(source, range.end - 1, &text_words).lines().next().unwrap_or_default();
-        let is_unmarked = speaker == Speaker::User && !ending.contains(['.', '!', ':', '！']);
+        // People leave out question marks, but mostly on short questions.
+        let is_short = || {
+            words.len() <= 10
+                || words[0].shape == Shape::Ideograph
+                || words[1..].iter().all(|word| word.before == Break::None)
+        };
+        let is_unmarked = speaker == Speaker::User && is_short() && !ending.contains(['.', '!', ':', '！']);
         let first = words.iter().find(|word| word.has(Cues::QUESTION) || !word.has(Cues::OPENER | Cues::FILLER));
-        let last = words.last().filter(|word| word.shape == crate::text::Shape::Ideograph);
+        let last = words.last().filter(|word| word.shape == Shape::Ideograph);
         let is_question = ending.contains(['?', '？'])
             || (is_unmarked && last.or(first).is_some_and(|word| word.has(Cues::QUESTION)));
         Sentence {
@@ -165,6 +171,19 @@ impl<'h> Reading<'h> {
 
     pub fn words(&self, sentence: &Sentence) -> &[Word] {
         &self.lexicon.words[sentence.words.clone()]
+    }
+
+    /// In words, where two ideographs make about one.
+    pub fn length(&self, sentence: &Sentence) -> usize {
+        sentence.words.len() - self.words(sentence).iter().filter(|word| word.shape == Shape::Ideograph).count() / 2
+    }
+
+    /// A value as it was written. In a script without spaces, a weekday is several words.
+    pub fn value_text(&self, sentence: &Sentence, word: usize) -> &str {
+        let words = &self.lexicon.words;
+        let is_part = |index: &usize| words[word].shape == Shape::Ideograph && words[*index].cues == words[word].cues;
+        let first = (sentence.words.start..word).rev().take_while(is_part).last().unwrap_or(word);
+        &self.sources[sentence.source][words[first].range().start..words[word].range().end]
     }
 
     pub fn spelling(&self, sentence: &Sentence, word: usize) -> &str {
@@ -209,9 +228,10 @@ impl Sentence {
 
     /// Whether `speaker` says this now, in their own words. Of a long paste, only the edges are taken for those.
     pub fn is_said_by(&self, speaker: Speaker) -> bool {
-        const EDGE_WORDS: usize = 120;
-        let is_at_edge =
-            self.words.start - self.text_words.start < EDGE_WORDS || self.text_words.end - self.words.end < EDGE_WORDS;
+        const MOST_OWN_WORDS: usize = 200;
+        const EDGE_WORDS: usize = 40;
+        let (before, after) = (self.words.start - self.text_words.start, self.text_words.end - self.words.end);
+        let is_at_edge = self.text_words.len() <= MOST_OWN_WORDS || before.min(after) < EDGE_WORDS;
         self.speaker == speaker && !self.is_quoted && self.carried.is_none() && is_at_edge
     }
 }
@@ -219,16 +239,4 @@ impl Sentence {
 /// The terms that two sorted lists share.
 pub fn shared<'t>(a: &'t [u32], b: &'t [u32]) -> impl Iterator<Item = u32> + 't {
     a.iter().copied().filter(|term| b.binary_search(term).is_ok())
-}
-
-impl Reading<'_> {
-    /// A value as it was written. In a script without spaces, a weekday is several words.
-    pub fn value_text(&self, sentence: &Sentence, word: usize) -> &str {
-        let words = &self.lexicon.words;
-        let is_part = |index: &usize| {
-            words[word].shape == crate::text::Shape::Ideograph && words[*index].cues == words[word].cues
-        };
-        let first = (sentence.words.start..word).rev().take_while(is_part).last().unwrap_or(word);
-        &self.sources[sentence.source][words[first].range().start..words[word].range().end]
-    }
 }

@@ -47,7 +47,14 @@ fn is_rule(reading: &Reading, sentence: &Sentence) -> bool {
     if sentence.is_question && !sentence.has(Cues::REQUEST) {
         return false;
     }
-    if sentence.has(Cues::PROMISE) && !sentence.has(Cues::COMMAND) {
+    // "I'll make sure to" is the user's own resolve.
+    if sentence.has(Cues::PERSONAL)
+        && reading
+            .words(sentence)
+            .iter()
+            .take(4)
+            .any(|word| word.has(Cues::PROMISE | Cues::TENTATIVE) && word.has(Cues::PERSONAL))
+    {
         return false;
     }
     let mut is_at_start = true;
@@ -71,7 +78,7 @@ fn is_rule(reading: &Reading, sentence: &Sentence) -> bool {
                     == 2;
             // "And never call" is a command; "I never call" is not.
             is_at_start = (is_at_start && word.has(Cues::OPENER | Cues::FILLER) || word.has(Cues::JOINER))
-                && !word.has(Cues::PERSONAL);
+                && !word.has(Cues::PERSONAL | Cues::DEPENDENT | Cues::LIGHT);
             commands
         })
 }

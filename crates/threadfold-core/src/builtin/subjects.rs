@@ -11,7 +11,7 @@ const REACH_NOTES: usize = 48;
 /// How strongly a note must name something to need no subject, and to serve as one.
 const NAMES_ITSELF: f32 = 2.5;
 const LEAST_NAMING: f32 = 1.0;
-const DECAY_PER_TURN: f32 = 0.8;
+const DECAY_PER_TURN: f32 = 0.75;
 const CODE_NAMING: f32 = 8.0;
 
 pub fn link(book: &mut Notebook, worth: &[Worth]) {
@@ -21,7 +21,7 @@ pub fn link(book: &mut Notebook, worth: &[Worth]) {
     for index in 0..book.notes.len() {
         if book.notes[index].needs.is_some()
             || !is_spoken(book, index)
-            || !is_orphan(book, index)
+            || !is_orphan(book, worth, index)
             || naming(book, worth, index) >= NAMES_ITSELF
         {
             continue;
@@ -36,8 +36,8 @@ pub fn link(book: &mut Notebook, worth: &[Worth]) {
     }
 }
 
-/// A labelled code, or a clause that only says "it" or "they".
-fn is_orphan(book: &Notebook, note: usize) -> bool {
+/// A labelled code, a clause that only says "it" or "they", or a value whose sentence has named its subject.
+fn is_orphan(book: &Notebook, worth: &[Worth], note: usize) -> bool {
     let words = &book.notes[note].words;
     let opening = &book.reading.lexicon.words[words.start.saturating_sub(2)..=words.start];
     let is_about_it = book.line_of(note).speaker == Speaker::Agent
@@ -46,7 +46,14 @@ fn is_orphan(book: &Notebook, note: usize) -> bool {
             .rev()
             .take_while(|word| !word.is_content() || word.range().start == opening[opening.len() - 1].range().start)
             .any(|word| word.has(Cues::DEPENDENT) && !word.has(Cues::LINK));
-    is_about_it || is_labelled_code(book, note)
+    let mut sentence = (note.saturating_sub(REACH_NOTES)..note)
+        .rev()
+        .take_while(|&other| book.notes[other].run == book.notes[note].run);
+    let has_value = book.line_of(note).speaker == Speaker::Agent
+        && book.reading.lexicon.words[words.clone()].iter().any(|word| word.shape.is_value());
+    is_about_it
+        || is_labelled_code(book, note)
+        || (has_value && sentence.any(|other| naming(book, worth, other) >= 2.0 * NAMES_ITSELF))
 }
 
 fn is_labelled_code(book: &Notebook, note: usize) -> bool {

@@ -10,7 +10,7 @@ use super::note::{Notebook, Weight, Wording};
 use super::records::{self, Flattened, Record};
 use crate::memory::{Kind, Speaker, Status};
 use crate::plan::Plan;
-use crate::text::{Cues, Shape};
+use crate::text::{Break, Cues, Shape, Word};
 use crate::wire::{Call, Message};
 
 const MOST_ARGUMENT_BYTES: usize = 200;
@@ -59,7 +59,7 @@ pub fn add<'h>(book: &mut Notebook<'h>, plan: &Plan<'h, '_>) -> Vec<Range<usize>
         }
         for text in loose {
             let line = book.start_line(turn, Speaker::Tool, Kind::Fact);
-            add_text(book, line, text.into(), None, 1.0);
+            add_text(book, line, text.into(), None);
         }
     }
 
@@ -142,37 +142,46 @@ fn add_call(book: &mut Notebook, turn: usize, call: &Call, arguments: Option<&Fl
 
 fn add_outcome<'h>(book: &mut Notebook<'h>, head: usize, call: &'h Call, outcome: Outcome<'h>) {
     let line = book.notes[head].line;
-    let mut failed = outcome.failed;
+    let (mut failed, first_word) = (outcome.failed, book.reading.lexicon.words.len());
     for text in outcome.texts {
         let first_word = book.reading.lexicon.words.len();
         match records::flatten(text) {
             Some(flattened) => {
                 failed |= flattened.records.first().is_some_and(reports_failure);
                 add_records(book, head, &flattened.records);
-                flattened.texts.into_iter().for_each(|text| add_text(book, line, text, Some(head), 1.0));
+                flattened.texts.into_iter().for_each(|text| add_text(book, line, text, Some(head)));
             }
             None => {
-                add_text(book, line, text.into(), Some(head), 1.0);
+                add_text(book, line, text.into(), Some(head));
                 let opening = book.reading.lexicon.words[first_word..].iter().take(4);
                 failed |= opening
                     .enumerate()
-                    .take_while(|(index, word)| *index == 0 || word.before != crate::text::Break::Line)
+                    .take_while(|(index, word)| *index == 0 || word.before != Break::Line)
                     .any(|(_, word)| word.has(Cues::FAILURE));
             }
         }
     }
+    // A command that a shell ran without fault may still have failed: "error TS2304", "FAILED tests/a.py".
+    let is_diagnostic = |pair: &[Word]| {
+        pair[0].has(Cues::FAILURE)
+            && pair[1].before == Break::None
+            && matches!(pair[1].shape, Shape::Code | Shape::Path)
+    };
+    let is_command = ["\"command\"", "\"cmd\""].iter().any(|key| call.arguments.contains(key));
+    let has_errors = is_command && book.reading.lexicon.words[first_word..].windows(2).any(is_diagnostic);
     // A patch or a script names the files that it touches only in its body.
     if call.arguments.len() > MOST_ARGUMENT_BYTES / 2 {
         let texts = records::flatten(&call.arguments)
             .map_or_else(|| vec![call.arguments.as_ref().into()], |arguments| arguments.texts);
         for text in texts {
             let (source, words) = book.reading.add(text);
-            add_paths(book, line, source, words, Some(head), 1.0);
+            add_paths(book, line, source, words, Some(head));
         }
     }
     book.lines[line].also = outcome.turn;
     book.notes[head].suffix = match outcome.turn {
         _ if failed => "failed",
+        _ if has_errors => "reported errors",
         _ if outcome.running => "still running",
         None if !call.id.is_empty() => "no result",
         _ => "ok",
@@ -230,7 +239,7 @@ fn add_records(book: &mut Notebook, head: usize, records: &[Record]) {
     }
 }
 
-fn add_text<'h>(book: &mut Notebook<'h>, line: usize, text: Cow<'h, str>, head: Option<usize>, weight: f32) {
+fn add_text<'h>(book: &mut Notebook<'h>, line: usize, text: Cow<'h, str>, head: Option<usize>) {
     let sentences = book.reading.split(text, book.lines[line].turn, Speaker::Tool);
     let Some(first) = sentences.first() else { return };
     let (source, words, first_note) = (first.source, first.text_words.clone(), book.notes.len());
@@ -255,15 +264,15 @@ fn add_text<'h>(book: &mut Notebook<'h>, line: usize, text: Cow<'h, str>, head: 
         note.needs = note.needs.or(head);
     }
     if is_long {
-        add_paths(book, line, source, words, head, weight);
+        add_paths(book, line, source, words, head);
     }
 }
 
 /// Adds a note for each file or address that a long text names.
-fn add_paths(book: &mut Notebook, line: usize, source: usize, words: Range<usize>, head: Option<usize>, weight: f32) {
+fn add_paths(book: &mut Notebook, line: usize, source: usize, words: Range<usize>, head: Option<usize>) {
     let text = &book.reading.sources[source];
     let mut seen = HashSet::default();
-    let is_path = |word: &crate::text::Word| {
+    let is_path = |word: &Word| {
         word.shape == Shape::Path
             && text[word.range()].contains(['/', '@'])
             && text[word.range()].contains('.')
@@ -274,7 +283,7 @@ fn add_paths(book: &mut Notebook, line: usize, source: usize, words: Range<usize
             is_path(&book.reading.lexicon.words[index]) && seen.insert(book.reading.lexicon.words[index].term)
         })
         .collect();
-    let weight = weight * PATH_WEIGHT * (FEW_PATHS / paths.len() as f32).min(1.0).sqrt();
+    let weight = PATH_WEIGHT * (FEW_PATHS / paths.len() as f32).min(1.0).sqrt();
     book.start_run();
     for word in paths {
         let note = book.add(line, source, word..word + 1, Wording::Named, Weight::even(weight));

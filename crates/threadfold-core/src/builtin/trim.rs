@@ -103,33 +103,35 @@ pub fn exact(source: &str, words: &[Word]) -> String {
     [leading(source, first), &source[first.range().start..last.range().end], trailing(source, last)].concat()
 }
 
-/// A text without the brackets and quotation marks whose partners were left out.
+/// A text whose brackets and quotation marks pair up again after words were left out.
 pub fn balanced(text: &str) -> String {
-    let mut chars: Vec<Option<char>> = text.chars().map(Some).collect();
-    let mut open: Vec<(usize, char)> = Vec::new();
-    for (index, c) in text.chars().enumerate() {
-        let is_inches = c == '"' && index > 0 && chars[index - 1].is_some_and(|digit| digit.is_ascii_digit());
-        let partner = match c {
-            ')' | '）' => '(',
-            '”' => '“',
-            '"' if open.iter().any(|mark| mark.1 == '"') => '"',
-            '(' | '（' | '“' | '"' if !is_inches => {
-                open.push((index, if c == '（' { '(' } else { c }));
+    const PAIRS: [(char, char); 5] = [('(', ')'), ('（', '）'), ('“', '”'), ('"', '"'), ('`', '`')];
+    let (mut out, mut open): (String, Vec<(char, char)>) = (String::new(), Vec::new());
+    for c in text.chars() {
+        let closes = |pair: &(char, char)| pair.1 == c || (")）".contains(c) && "(（".contains(pair.0));
+        let is_inches = c == '"' && out.ends_with(|last: char| last.is_ascii_digit());
+        if let Some(at) = open.iter().rposition(closes) {
+            open.truncate(at);
+        } else if let Some(&pair) = PAIRS.iter().find(|pair| pair.0 == c).filter(|_| !is_inches) {
+            // A quotation mark right after a word is a closing one that has lost its partner.
+            if pair.0 == pair.1 && out.ends_with(char::is_alphanumeric) {
                 continue;
             }
-            _ => continue,
-        };
-        match open.iter().rposition(|mark| mark.1 == partner) {
-            Some(at) => drop(open.remove(at)),
-            None => chars[index] = None,
+            open.push(pair);
+        } else if !is_inches && PAIRS.iter().any(closes) {
+            out.extend(out.ends_with(|last: char| last.is_ascii_alphanumeric()).then_some(' '));
+            continue;
         }
+        out.push(c);
     }
-    open.into_iter().for_each(|(index, _)| chars[index] = None);
-    let is_letter = |index: Option<usize>| {
-        index.and_then(|index| *chars.get(index)?).is_some_and(|c| c.is_ascii_alphanumeric() || c == '.')
-    };
-    let kept = |(index, c): (usize, &Option<char>)| {
-        c.or((is_letter(index.checked_sub(1)) && is_letter(Some(index + 1))).then_some(' '))
-    };
-    chars.iter().enumerate().filter_map(kept).collect()
+    if !open.is_empty() {
+        out.push('…');
+    }
+    out.extend(open.iter().rev().map(|pair| pair.1));
+    out.trim_end().to_owned()
+}
+
+/// A path with the `~/`, `./` or `/` that it starts with.
+pub fn path<'s>(source: &'s str, word: &Word) -> &'s str {
+    &source[source[..word.range().start].trim_end_matches(['~', '.', '/', '@']).len()..word.range().end]
 }

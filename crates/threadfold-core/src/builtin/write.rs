@@ -1,10 +1,14 @@
 //! Turns the chosen notes into memory items.
 
+use std::ops::Range;
+
 use super::note::{Note, Notebook, Wording};
 use super::trim;
 use crate::memory::{Item, Kind};
 use crate::strategy::Groups;
 use crate::text::{Cues, Shape};
+
+const MOST_LOOKED_AT: usize = 64;
 
 pub fn items(book: &Notebook, groups: &Groups, mut chosen: Vec<usize>) -> Vec<Item> {
     chosen.sort_unstable_by_key(|&note| {
@@ -29,6 +33,14 @@ pub fn items(book: &Notebook, groups: &Groups, mut chosen: Vec<usize>) -> Vec<It
 fn item(book: &Notebook, chosen: &[usize]) -> Item {
     let line = book.line_of(chosen[0]);
     let is_call = matches!(line.kind, Kind::Tool { .. });
+    // A list with entries missing must not look whole.
+    let skips_value = |skipped: Range<usize>| {
+        let of_line =
+            skipped.take(MOST_LOOKED_AT).take_while(|&note| book.notes[note].line == book.notes[chosen[0]].line);
+        let mut terms =
+            of_line.flat_map(|note| book.terms_of(note)).map(|&term| book.reading.lexicon.terms[term as usize].shape);
+        terms.any(|shape| shape == Shape::Code || (shape == Shape::Number && !is_call))
+    };
     let mut text = String::new();
     for (position, &index) in chosen.iter().enumerate() {
         let note = &book.notes[index];
@@ -38,6 +50,7 @@ fn item(book: &Notebook, chosen: &[usize]) -> Item {
         text += match previous {
             None => "",
             Some(_) if is_call && position == 1 => ": ",
+            Some(_) if !note.is_phrase && skips_value(chosen[position - 1] + 1..index) => " … ",
             Some(_) if starts_run && text.ends_with('?') => " ",
             Some(_) if starts_run => "; ",
             Some(previous) => {
@@ -95,7 +108,7 @@ fn wording(book: &Notebook, note: &Note) -> String {
     match note.wording {
         Wording::Without(cues) => trim::text(source, words, cues),
         Wording::Exact => trim::exact(source, words),
-        Wording::Named => source[words[0].range()].to_owned(),
+        Wording::Named => trim::path(source, &words[0]).to_owned(),
         Wording::Whole => source.to_string(),
     }
 }

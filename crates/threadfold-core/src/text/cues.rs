@@ -88,6 +88,10 @@ bitflags::bitflags! {
         const ADDRESS = 1 << 43;
         /// A frequent verb that follows its subject directly.
         const VERB = 1 << 44;
+        /// Sets a clause against the one before.
+        const CONTRAST = 1 << 45;
+        /// Says that what was asked cannot be had.
+        const REFUSAL = 1 << 46;
         /// Looks like a cue and is none: it only hides the shorter phrase that it starts with.
         const NEUTRAL = 1 << 28;
     }
@@ -139,10 +143,12 @@ impl Phrases {
     fn add(&mut self, phrase: &'static str, language: usize, cues: Cues) {
         let mut node = 0;
         if let Some(ending) = phrase.trim().strip_prefix('*') {
-            self.nodes.push(Node::default());
-            node = self.nodes.len() as u32 - 1;
-            self.endings.push((ending, node));
-            self.nodes[node as usize].cues[language] = cues;
+            node = self.endings.iter().find(|known| known.0 == ending).map_or(self.nodes.len() as u32, |known| known.1);
+            if node as usize == self.nodes.len() {
+                self.nodes.push(Node::default());
+                self.endings.push((ending, node));
+            }
+            self.nodes[node as usize].cues[language] |= cues;
             return;
         }
         for span in scan(phrase) {

@@ -202,9 +202,11 @@ impl Lexicon {
                     break;
                 };
                 node = child;
-                if !phrases.nodes[node as usize].cues[language].is_empty() {
-                    (cues, end) =
-                        (phrases.nodes[node as usize].cues[language] | (cues & Cues::LATER), start + offset + 2);
+                let longer = phrases.nodes[node as usize].cues[language];
+                if !longer.is_empty() {
+                    // "Later I'll" is a promise, and still for later.
+                    let kept = if longer.contains(Cues::PROMISE) { cues & Cues::LATER } else { Cues::empty() };
+                    (cues, end) = (longer | kept, start + offset + 2);
                 }
             }
             self.words[start..end].iter_mut().for_each(|word| word.cues |= cues);
@@ -264,6 +266,20 @@ impl Lexicon {
                     encoding.rarity(&text[first.start as usize..word.end as usize])
                 });
             }
+        }
+        // "17 March" and "March 17" are dates, though neither word is.
+        let is_day = |day: &Word, month: &Word| {
+            day.shape == Shape::Number
+                && day.end - day.start <= 4
+                && month.has(Cues::MONTH)
+                && month.shape == Shape::Plain
+        };
+        if let Some(previous) = previous
+            .filter(|previous| word.before == Break::None && (is_day(previous, &word) || is_day(&word, previous)))
+        {
+            let (day, month) = if word.shape == Shape::Number { (word, previous) } else { (previous, word) };
+            let date = self.compound(&[day.term, month.term], Shape::Date);
+            *(if word.shape == Shape::Number { &mut word.term } else { &mut self.words[index - 1].term }) = date;
         }
         // What follows "reference number" is an id, whatever it looks like.
         let could_be_id = word.end - word.start >= 4
