@@ -42,6 +42,14 @@ const BINARY: [&str; 6] = ["signature", "encrypted_content", "encrypted_index", 
 /// Fields that tie messages together.
 const STRUCTURAL: [&str; 7] = ["role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "timestamp"];
 
+/// Whose names the keys of some JSON are.
+#[derive(Clone, Copy, PartialEq)]
+enum Keys {
+    Provider,
+    /// A tool's, so that `id` or `data` may hold anything, and a key may itself be private.
+    Tool,
+}
+
 impl Redactor {
     pub fn new(settings: &Settings) -> Result<Self> {
         let policy =
@@ -57,6 +65,10 @@ impl Redactor {
 
     pub fn for_tenant(&self, tenant: &str) -> Self {
         Self { root: Key::root(tenant).then(b"placeholders"), ..self.clone() }
+    }
+
+    pub fn has_detector(&self) -> bool {
+        self.detector.is_some()
     }
 
     fn personal(&self, text: &str) -> Vec<Found> {
@@ -83,8 +95,11 @@ impl Redactor {
 
     /// Masks what only the summarizer may not see, and adds each placeholder with its value to `originals`.
     pub fn mask_for_summarizer<'t>(&self, text: &'t str, originals: &mut Vec<(String, String)>) -> Cow<'t, str> {
-        // What is masked everywhere is masked already, but for the caller's own instructions.
-        let found = if self.scope == RedactScope::Summarizer { self.personal(text) } else { Vec::new() };
+        if self.scope == RedactScope::All {
+            // The turns are masked already, but the caller's own instructions are not.
+            return self.mask(text);
+        }
+        let found = self.personal(text);
         let masked =
             self.replace(text, found, |placeholder, value| originals.push((placeholder.to_owned(), value.to_owned())));
         let found = credentials(&masked);
@@ -102,7 +117,7 @@ impl Redactor {
             overlaps
         });
         let edits = found.into_iter().map(|Found { range, kind }| {
-            // Enough of a hash to tell values apart, and too little to confirm a guess.
+            // Enough of a hash to tell one conversation's values apart. It has no secret, so a guess can be tested.
             let placeholder = format!("[{kind}_{}]", &self.root.then(text[range.clone()].as_bytes()).to_string()[..6]);
             note(&placeholder, &text[range.clone()]);
             (&text[range], placeholder)
@@ -129,31 +144,50 @@ impl Redactor {
 
     /// Masks a text that may be JSON, whose escapes can hide a value from the detectors.
     fn mask_any(&self, text: &str) -> Option<String> {
-        let may_hide =
-            text.starts_with(['{', '[']) && text.contains("\\u") && !json::nests_deeper_than(text, crate::MAX_DEPTH);
-        let walked = may_hide.then(|| self.mask_json(text));
+        let may_hide = text.starts_with(['{', '['])
+            && text.contains("\\u")
+            && !json::nests_deeper_than(text, crate::MAX_DEPTH)
+            && (Object::parse(text.trim()).is_some() || json::array(text.trim()).is_some());
+        let walked = may_hide.then(|| self.mask_strings(text, Keys::Tool));
         let masked = self.mask(walked.as_deref().unwrap_or(text));
         (masked != text).then(|| masked.into_owned())
     }
 
-    /// A JSON value with its strings masked. All else keeps its bytes.
+    /// A message or request with its strings masked. All else keeps its bytes.
     pub fn mask_json<'j>(&self, raw: &'j str) -> Cow<'j, str> {
+        self.mask_strings(raw, Keys::Provider)
+    }
+
+    fn mask_strings<'j>(&self, raw: &'j str, keys: Keys) -> Cow<'j, str> {
         let mut edits = Vec::new();
-        self.walk(raw.trim(), "", &mut edits);
+        self.walk(raw.trim(), "", keys, &mut edits);
         if edits.is_empty() { raw.into() } else { json::splice(raw, edits).into() }
     }
 
-    fn walk<'j>(&self, raw: &'j str, key: &str, edits: &mut Vec<(&'j str, String)>) {
+    fn walk<'j>(&self, raw: &'j str, key: &str, keys: Keys, edits: &mut Vec<(&'j str, String)>) {
         if let Some(object) = Object::parse(raw) {
-            object.fields.iter().for_each(|(key, value)| self.walk(value, key, edits));
+            let mut end = 1;
+            for (key, value) in &object.fields {
+                let span = json::span(raw, value);
+                if let Some(masked) = (keys == Keys::Tool).then(|| self.mask_any(key)).flatten() {
+                    let name = raw[end..span.start].trim_matches([',', ':', ' ', '\t', '\r', '\n']);
+                    edits.push((name, json::quote(&masked)));
+                }
+                end = span.end;
+                // A call's `input` is an object, where a request's is a list of messages.
+                let is_free = matches!(key.as_ref(), "input" | "arguments" | "metadata") && value.starts_with('{');
+                self.walk(value, key, if is_free { Keys::Tool } else { keys }, edits);
+            }
         } else if let Some(elements) = json::array(raw) {
-            elements.into_iter().for_each(|element| self.walk(element, key, edits));
-        } else if !STRUCTURAL.contains(&key) {
+            elements.into_iter().for_each(|element| self.walk(element, key, keys, edits));
+        } else if keys == Keys::Tool || !STRUCTURAL.contains(&key) {
             let value = json::string(raw).unwrap_or(raw.into());
-            let is_encoded = || {
-                value.len() > 200 && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte))
-            };
-            if (value.starts_with("data:") && value.contains(";base64,")) || (BINARY.contains(&key) && is_encoded()) {
+            let is_encoded =
+                |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte));
+            let media = value.strip_prefix("data:").and_then(|url| url.split_once(";base64,"));
+            if media.is_some_and(|(kind, data)| !kind.contains(char::is_whitespace) && is_encoded(data))
+                || (keys == Keys::Provider && BINARY.contains(&key) && value.len() > 200 && is_encoded(&value))
+            {
                 return;
             }
             // Under a name such as "password", any value is a secret.

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use threadfold_redact::Personal;
 
 use crate::error::{Error, Result};
-use crate::redact::RedactScope;
+use crate::redact::{RedactScope, Redactor};
 use crate::size::Size;
 use crate::strategy::{Detail, Strategy};
 use crate::summary::{self, Preset};
@@ -310,6 +310,17 @@ impl Settings {
         const PRIVATE: [&str; 5] = ["store", "summarizer-url", "redact-value", "redact-pattern", "known"];
         let mut stated = self.changed();
         stated.retain(|name, _| !PRIVATE.contains(&name.as_str()));
+        let mask = |value: &mut Value| {
+            if let Value::String(text) = value {
+                *text = Redactor::default().mask(text).into_owned();
+            }
+        };
+        for value in stated.values_mut() {
+            match value {
+                Value::Array(values) => values.iter_mut().for_each(mask),
+                value => mask(value),
+            }
+        }
         stated
     }
 
