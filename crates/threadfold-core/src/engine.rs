@@ -36,11 +36,12 @@ impl<'a> Outcome<'a> {
 }
 
 impl Outcome<'_> {
-    /// Gives a new fold another id, since one just like it was rejected this many times.
-    pub fn number_attempt(&mut self, rejections: usize) {
-        if let (Some(state), Some(report), 1..) = (&mut self.state, &mut self.report, rejections) {
+    /// Gives a new fold an id of its own, since one just like it may have been rejected, or used with no review.
+    pub fn number_attempt(&mut self, rejections: usize, is_held: bool) {
+        if let (Some(state), Some(report), true) = (&mut self.state, &mut self.report, is_held || rejections > 0) {
             state.fold.id =
-                state.fold.key.then(format!("{} {rejections}", state.fold.id).as_bytes()).to_string()[..16].to_owned();
+                state.fold.key.then(format!("{} {rejections} {is_held}", state.fold.id).as_bytes()).to_string()[..16]
+                    .to_owned();
             report.compression_id = Some(state.fold.id.clone());
         }
     }

@@ -15,6 +15,9 @@ pub struct Report {
     pub time: Option<jiff::Timestamp>,
     /// The settings that were not left to their defaults, less those that may be secret.
     pub settings: serde_json::Map<String, serde_json::Value>,
+    /// The safeguards that an archived fold had and `settings` leaves out. A replay by a model needs them again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld_settings: Vec<String>,
     pub tokens_before: usize,
     pub tokens_after: usize,
     /// `tokens_before / tokens_after`.

@@ -30,6 +30,7 @@ CREATE INDEX threadfold_folds_by_parent ON threadfold_folds (parent);
 CREATE INDEX threadfold_folds_by_time ON threadfold_folds (time);
 CREATE INDEX threadfold_folds_by_tenant ON threadfold_folds (tenant, time);
 CREATE INDEX threadfold_folds_by_label ON threadfold_folds (label, time);
+CREATE INDEX threadfold_fallbacks_by_time ON threadfold_folds (time) WHERE fallback IS NOT NULL;
 CREATE INDEX threadfold_folds_by_status ON threadfold_folds (status, tenant);
 
 -- Apart from the folds, so that listing them reads no large values.

@@ -48,9 +48,15 @@ impl Gate {
                 && history.mentions(turn, &settings.review_word)
         };
         let flagged_turns: Vec<usize> = (0..history.len()).filter(is_flagged).collect();
+        // With no turn to keep, the next attempt may be the very fold that was refused.
+        let is_refused_outright = |entry: &FoldEntry| {
+            entry.status == Status::Rejected && entry.review.iter().all(|review| review.flagged_turns.is_empty())
+        };
         let first = settings.review_first.unwrap_or(0);
         let reason = if !flagged_turns.is_empty() {
             "it drops a turn with a flagged word".to_owned()
+        } else if self.0.last().is_some_and(is_refused_outright) {
+            "the fold before it was rejected".to_owned()
         } else if first > 0 && store.count_held(settings.tenant.as_deref().unwrap_or_default())? < first {
             format!("it is one of the first {first} folds")
         } else {

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use threadfold_core::{Error, History, Key, Outcome, Report, Result, Settings, State};
 
 use crate::Compactor;
+use crate::archived::withheld_settings;
 use crate::gate::Gate;
 use crate::services::Call;
 use crate::sizes::{Known, Receipt};
-use crate::store::{NewFold, Status};
+use crate::store::{NewFold, Status, Store};
 
 /// A rival's fold is taken up; only one that does not fit is replaced, so this is never reached in practice.
 const MOST_ROUNDS: usize = 4;
@@ -35,7 +36,13 @@ enum Recorded {
     Stands,
     Held(String),
     /// Another process recorded one for the same request first.
-    Beaten(State),
+    Beaten(Box<State>),
+}
+
+impl Recorded {
+    fn against(rival: Option<State>) -> Self {
+        rival.map(Box::new).map_or(Self::Stands, Self::Beaten)
+    }
 }
 
 impl<'p, 'a> Pass<'p, 'a> {
@@ -76,7 +83,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             };
             match recorded {
                 Recorded::Held(id) => self.awaiting_review = Some(id),
-                Recorded::Beaten(rival) => state = Some(self.compactor.ledger.remember(rival)),
+                Recorded::Beaten(rival) => state = Some(self.compactor.ledger.remember(*rival)),
                 Recorded::Stands => {
                     outcome.report = outcome.report.or(approved);
                     return self.admit(outcome);
@@ -166,52 +173,60 @@ impl<'p, 'a> Pass<'p, 'a> {
 
     /// Commits a new state before it is used.
     fn record(&mut self, outcome: &mut Outcome, previous: Option<&State>) -> Result<Recorded> {
-        let (ledger, settings, history) = (&self.compactor.ledger, self.settings.as_ref(), self.history);
-        outcome.number_attempt(self.gate.rejections());
-        let Some(state) = &outcome.state else { return Ok(Recorded::Stands) };
-        let replaces = previous.filter(|previous| previous.key() == state.key()).map(State::fold_id);
+        let ledger = &self.compactor.ledger;
         let mut warnings = std::mem::take(&mut self.warnings);
-        let recorded = ledger.try_store(&mut warnings, |store| {
-            let Some(report) = &mut outcome.report else {
-                return Ok(store.record_state(state, replaces)?.map_or(Recorded::Stands, Recorded::Beaten));
-            };
-            let review = if settings.has_review() { self.gate.hold(store, history, state, settings)? } else { None };
-            let status = if review.is_some() {
-                Status::Pending
-            } else if settings.shadow {
-                Status::Shadow
-            } else {
-                Status::Used
-            };
-            let (tenant, label) =
-                (settings.tenant.as_deref().unwrap_or_default(), settings.label.as_deref().unwrap_or_default());
-            let stamped = &mut report.clone();
-            stamped.time = Some(jiff::Timestamp::now());
-            let fold = NewFold {
-                history,
-                chain: self.chain(),
-                state,
-                report: stamped,
-                tenant,
-                label,
-                is_live: self.is_live,
-                status,
-                review,
-            };
-            let rival = store.record_fold(&fold, replaces)?;
-            report.time = stamped.time;
-            Ok(if status == Status::Pending {
-                Recorded::Held(state.fold_id().to_owned())
-            } else {
-                rival.map_or(Recorded::Stands, Recorded::Beaten)
-            })
-        });
+        let recorded = ledger.try_store(&mut warnings, |store| self.commit(store, outcome, previous));
         self.warnings = warnings;
-        let recorded = recorded?.unwrap_or(Recorded::Stands);
-        if self.is_live && matches!(recorded, Recorded::Stands) {
+        let recorded = match recorded? {
+            Some(recorded) => recorded,
+            // One call may ask for more than its compactor does.
+            None if self.settings.require_audit || self.settings.has_review() => {
+                return Err(Error::Store("the fold could not be archived".into()));
+            }
+            None => Recorded::Stands,
+        };
+        if let (true, Recorded::Stands, Some(state)) = (self.is_live, &recorded, &outcome.state) {
             ledger.remember(state.clone());
         }
         Ok(recorded)
+    }
+
+    fn commit(&self, store: &Store, outcome: &mut Outcome, previous: Option<&State>) -> Result<Recorded> {
+        let (settings, history) = (self.settings.as_ref(), self.history);
+        let review = match outcome.state.as_ref().filter(|_| outcome.report.is_some() && settings.has_review()) {
+            Some(state) => self.gate.hold(store, history, state, settings)?,
+            None => None,
+        };
+        outcome.number_attempt(self.gate.rejections(), review.is_some());
+        let Some(state) = &outcome.state else { return Ok(Recorded::Stands) };
+        let replaces = previous.filter(|previous| previous.key() == state.key()).map(State::fold_id);
+        let Some(report) = &mut outcome.report else {
+            return store.record_state(state, replaces).map(Recorded::against);
+        };
+        let mut stamped = report.clone();
+        stamped.time = Some(jiff::Timestamp::now());
+        stamped.withheld_settings = withheld_settings(settings, self.compactor.services.redactor.has_detector());
+        let fold = NewFold {
+            history,
+            chain: self.chain(),
+            state,
+            report: &stamped,
+            tenant: settings.tenant.as_deref().unwrap_or_default(),
+            label: settings.label.as_deref().unwrap_or_default(),
+            is_live: self.is_live,
+            status: match review {
+                Some(_) => Status::Pending,
+                None if settings.shadow => Status::Shadow,
+                None => Status::Used,
+            },
+            review,
+        };
+        if fold.status == Status::Pending {
+            return store.hold_fold(&fold).map(Recorded::Held);
+        }
+        let rival = store.record_fold(&fold, replaces)?;
+        *report = stamped;
+        Ok(Recorded::against(rival))
     }
 
     /// While a fold waits, the request may pass its budget, but only as far as the model is known to allow.

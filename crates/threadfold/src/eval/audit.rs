@@ -85,7 +85,11 @@ impl Audit {
             marks.invented += invented(&said, &source, history.len()).len();
         };
         let is_kept = |item: &crate::memory::UnresolvedItem| {
-            event.memory.unresolved_items.iter().any(|kept| kept.turns.contains(&item.turns[0]))
+            event
+                .memory
+                .unresolved_items
+                .iter()
+                .any(|kept| item.turns.first().is_some_and(|turn| kept.turns.contains(turn)))
         };
         mark(&mut self.memory, event.memory.texts().join("\n"), &is_kept);
         if let Some(run) = &event.summarizer_run {

@@ -182,15 +182,16 @@ impl Store {
 }
 
 fn original(connection: &mut dyn Connection, entry: &FoldEntry) -> Result<String> {
+    // Subqueries, since given joins a planner may read every turn in the store.
     let sql = "WITH RECURSIVE line (number, parent) AS (SELECT number, parent FROM threadfold_folds WHERE number = $1 \
                UNION ALL SELECT f.number, f.parent FROM threadfold_folds f JOIN line ON f.number = line.parent) \
-               SELECT t.turn, m.body FROM line JOIN threadfold_turns t ON t.fold = line.number \
-               JOIN threadfold_messages m ON m.hash = t.message ORDER BY t.fold";
+               SELECT turn, (SELECT body FROM threadfold_messages WHERE hash = message) FROM threadfold_turns \
+               WHERE fold IN (SELECT number FROM line) ORDER BY fold";
     // A later fold's frame and system messages take the place of its ancestors'.
     let mut bodies: Vec<Option<String>> = vec![None; entry.turns + 1];
     for mut row in connection.query(sql, &[entry.number.into()])? {
         if let Some(body) = usize::try_from(row.number() + 1).ok().and_then(|index| bodies.get_mut(index)) {
-            *body = Some(row.text());
+            *body = row.maybe_text();
         }
     }
     let bodies: Vec<String> =

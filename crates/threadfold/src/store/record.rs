@@ -95,15 +95,24 @@ impl Store {
     pub(crate) fn record_fold(&self, fold: &NewFold, replaces: Option<&str>) -> Result<Option<State>> {
         self.with(|connection| {
             connection.transaction(Access::Write, |connection| {
-                let rival = if fold.is_live && fold.status != Status::Pending {
-                    claim(connection, fold.state, replaces)?
-                } else {
-                    None
-                };
+                let rival = if fold.is_live { claim(connection, fold.state, replaces)? } else { None };
                 if rival.is_none() {
                     insert(connection, fold)?;
                 }
                 Ok(rival)
+            })
+        })
+    }
+
+    /// Archives a fold for review, unless its conversation has one waiting. Returns the id of the one that waits.
+    pub(crate) fn hold_fold(&self, fold: &NewFold) -> Result<String> {
+        self.with(|connection| {
+            connection.transaction(Access::Exclusive, |connection| {
+                let sql = "SELECT key, id FROM threadfold_folds WHERE key IN {} AND status = 'pending'";
+                match latest(connection, sql, fold.chain)? {
+                    Some(mut row) => Ok(row.text()),
+                    None => insert(connection, fold).map(|()| fold.state.fold_id().to_owned()),
+                }
             })
         })
     }

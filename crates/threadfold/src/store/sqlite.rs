@@ -2,6 +2,7 @@
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use rusqlite::types::{Assign, ValueRef};
@@ -26,8 +27,10 @@ fn create_private(path: &Path) -> std::io::Result<()> {
         std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
     }
     folders.recursive(true).create(path.parent().unwrap_or(Path::new("")))?;
-    // Closing any handle of an existing database would release this process's locks on it.
-    match file.write(true).create_new(true).open(path) {
+    // Closing any handle of a database releases this process's locks on it, so no thread may open it meanwhile.
+    static CREATING: Mutex<()> = Mutex::new(());
+    let _creating = CREATING.lock();
+    match file.write(true).create_new(true).open(path).map(drop) {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
