@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use clap::Command;
+use clap::{ArgAction, ArgMatches, Command};
 
 use crate::input::Input;
 
@@ -14,12 +14,17 @@ const FOLDING: [&str; 4] = ["compact", "count", "eval", "serve"];
 /// The command line, with the defaults of the file that it names, or else of the one in this folder.
 pub fn with_defaults(command: Command) -> Result<Command> {
     let matches = command.clone().ignore_errors(true).try_get_matches().ok();
-    let named = matches.and_then(|matches| matches.get_one::<PathBuf>("config").cloned());
+    let named = matches.as_ref().and_then(|matches| matches.get_one::<PathBuf>("config").cloned());
     let Some(path) = named.or_else(|| Path::new(DEFAULT_FILE).exists().then(|| DEFAULT_FILE.into())) else {
         return Ok(command);
     };
     let input = Input::read(Some(&path))?;
-    let defaults = read(&input.text, &command).with_context(|| input.name.clone())?;
+    let mut defaults = read(&input.text, &command).with_context(|| input.name.clone())?;
+    // These two flags are one choice, so a store named outside the file beats the file's no-store.
+    let given = matches.as_ref().and_then(ArgMatches::subcommand);
+    if given.is_some_and(|(_, given)| given.try_contains_id("store").unwrap_or(false)) {
+        defaults.retain(|(name, _)| name != "no-store");
+    }
     Ok(command.mut_subcommands(|command| {
         let takes_all = FOLDING.contains(&command.get_name());
         command.mut_args(|arg| {
@@ -27,7 +32,11 @@ pub fn with_defaults(command: Command) -> Result<Command> {
                 .iter()
                 .find(|(name, _)| Some(name.as_str()) == arg.get_long() && (takes_all || name == "store"))
             {
-                Some((_, values)) => arg.default_values(values).hide_default_value(true),
+                // Help must not show a token or a password. A switch has no value to hide.
+                Some((_, values)) => {
+                    let takes_values = arg.get_action().takes_values();
+                    arg.default_values(values).hide_default_value(takes_values)
+                }
                 None => arg,
             }
         })
@@ -44,12 +53,15 @@ fn read(text: &str, command: &Command) -> Result<Vec<(String, Vec<String>)>> {
     })?;
     let setting = |(name, value): (String, toml::Value)| {
         let name = name.replace('_', "-");
-        if !names.contains(&name.as_str()) {
+        let Some(arg) = serve.get_arguments().find(|arg| arg.get_long() == Some(&name)) else {
             let closest = similar::get_close_matches(name.as_str(), &names, 1, 0.6);
             bail!(
                 "there is no setting \"{name}\"{}",
                 closest.first().map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default()
             );
+        };
+        if value.is_array() && !matches!(arg.get_action(), ArgAction::Append) {
+            bail!("\"{name}\" takes one value, not a list");
         }
         let values = if let toml::Value::Array(values) = value { values } else { vec![value] };
         let values = values.into_iter().map(|value| match value {
