@@ -35,8 +35,8 @@ impl Allowance {
         let stated =
             usize::try_from(body.size_hint().lower()).ok().filter(|&size| size <= MAX_BYTES).ok_or_else(too_large)?;
         let reading = async {
-            let take = async |bytes: usize| {
-                self.0.clone().acquire_many_owned(bytes.div_ceil(1024) as u32).await.expect("it is never closed")
+            let take = async |kilobytes: usize| {
+                self.0.clone().acquire_many_owned(kilobytes as u32).await.expect("it is never closed")
             };
             let (mut bytes, mut share) = (Vec::with_capacity(stated.min(MOST_RESERVED_BYTES)), take(0).await);
             while let Some(frame) = body.frame().await {
@@ -46,7 +46,7 @@ impl Allowance {
                 if bytes.len() + data.len() > MAX_BYTES {
                     return Err(too_large());
                 }
-                share.merge(take(data.len()).await);
+                share.merge(take((bytes.len() + data.len()).div_ceil(1024) - share.num_permits()).await);
                 bytes.extend_from_slice(&data);
             }
             Ok((bytes.into(), share))

@@ -104,6 +104,8 @@ pub fn serve(config: Config, ready: impl FnOnce(SocketAddr, &str)) -> Result<(),
         let listener =
             tokio::net::TcpListener::bind(config.listen).await.map_err(|error| Error::Listen(config.listen, error))?;
         let (address, stop) = (listener.local_addr()?, connections::stop_signal()?);
+        // Health must be right from the first request.
+        app.sync().await;
         ready(
             address,
             &format!("http://{address}{}?token={}", admin::PAGE, made_token.as_deref().unwrap_or("YOUR_TOKEN")),
@@ -111,8 +113,8 @@ pub fn serve(config: Config, ready: impl FnOnce(SocketAddr, &str)) -> Result<(),
         let syncing = app.clone();
         tokio::spawn(async move {
             loop {
-                syncing.sync().await;
                 tokio::time::sleep(SYNC_INTERVAL).await;
+                syncing.sync().await;
             }
         });
         connections::accept(listener, router(&app), stop).await;

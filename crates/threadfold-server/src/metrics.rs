@@ -13,8 +13,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-use threadfold::Compacted;
 use threadfold::store::{Store, Traffic};
+use threadfold::{Receipt, Report};
 
 use crate::Shared;
 
@@ -44,7 +44,12 @@ impl Default for Metrics {
         let to = &mut registry;
         Self {
             requests: add(to, "requests", "Requests, by what became of them", Family::default()),
-            tokens_before: add(to, "tokens_before", "Input tokens that clients sent", Counter::default()),
+            tokens_before: add(
+                to,
+                "tokens_before",
+                "Input tokens that clients sent, in requests that the provider served",
+                Counter::default(),
+            ),
             tokens_after: add(to, "tokens_after", "Input tokens after compaction", Counter::default()),
             folds: add(to, "folds", "Folds put to use", Counter::default()),
             fallbacks: add(to, "fallbacks", "Folds that a model summarizer did not serve", Counter::default()),
@@ -72,14 +77,15 @@ impl Metrics {
         self.seconds.observe(elapsed.as_secs_f64());
     }
 
-    pub fn add(&self, result: &Compacted) {
-        self.tokens_before.inc_by(result.tokens_before as u64);
-        self.tokens_after.inc_by(result.tokens_after as u64);
-        if let Some(report) = &result.report {
-            self.folds.inc();
-            self.fallbacks.inc_by(u64::from(report.fallback.is_some()));
-        }
-        *self.traffic.lock().unwrap_or_else(PoisonError::into_inner) += Traffic::from(&result.receipt);
+    pub fn add_fold(&self, report: &Report) {
+        self.folds.inc();
+        self.fallbacks.inc_by(u64::from(report.fallback.is_some()));
+    }
+
+    pub fn add_traffic(&self, receipt: &Receipt) {
+        self.tokens_before.inc_by(receipt.tokens_before as u64);
+        self.tokens_after.inc_by(receipt.tokens_after as u64);
+        *self.traffic.lock().unwrap_or_else(PoisonError::into_inner) += Traffic::from(receipt);
     }
 
     pub fn note_pending(&self) {

@@ -12,10 +12,10 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::Response;
 use bytes::Bytes;
 use serde_json::json;
-use threadfold::{Error, Feedback, Format, Options, Receipt};
+use threadfold::{Error, Feedback, Format, Options, Receipt, Size};
 
 use crate::failure::Failure;
-use crate::relay::Relay;
+use crate::relay::{Finish, Relay};
 use crate::upstream::Upstream;
 use crate::{App, Shared, body, logs, scan};
 
@@ -44,6 +44,10 @@ pub fn header<'h>(headers: &'h HeaderMap, name: &str) -> Result<Option<&'h str>,
     headers.get(name).map(text).transpose()
 }
 
+fn is_stream(headers: &HeaderMap) -> bool {
+    headers.get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
+}
+
 /// What became of one request.
 #[derive(Default)]
 struct Prepared {
@@ -53,6 +57,12 @@ struct Prepared {
     receipt: Option<Receipt>,
     fold: Option<String>,
     warning: Option<String>,
+}
+
+impl Prepared {
+    fn as_it_came(status: &'static str, why: &Error) -> Self {
+        Self { status, warning: Some(why.to_string()), ..Self::default() }
+    }
 }
 
 pub async fn handle(State(app): Shared, request: Request) -> Result<Response, Failure> {
@@ -88,8 +98,11 @@ async fn compact_and_send(
     let (original, _memory) = app.bodies.read(body).await?;
     let prepare = async || {
         let (parts, original) = (parts.clone(), original.clone());
-        let prepared = app.blocking(move |app| prepare(app, &parts.headers, &original, format)).await;
-        prepared.inspect_err(|_| app.metrics.count("refused"))
+        match app.blocking(move |app| prepare(app, &parts.headers, &original, format)).await {
+            // A fault of threadfold's own, a panic included, must not cost the turn.
+            Err(error @ Error::Check(_)) => Ok(Prepared::as_it_came("unreadable", &error)),
+            prepared => prepared,
+        }
     };
     let send = async |prepared: &Prepared| {
         let mut headers = parts.headers.clone();
@@ -108,7 +121,7 @@ async fn compact_and_send(
     };
 
     let started = Instant::now();
-    let mut prepared = prepare().await?;
+    let mut prepared = prepare().await.inspect_err(|_| app.metrics.count("refused"))?;
     let elapsed = started.elapsed();
     if prepared.status == "awaiting_review" {
         app.metrics.note_pending();
@@ -138,20 +151,23 @@ fn prepare(app: &App, headers: &HeaderMap, original: &[u8], format: Format) -> R
         default_budget: Some(DEFAULT_BUDGET),
         ..Options::default()
     };
-    let as_it_came =
-        |status, error: Error| Ok(Prepared { status, warning: Some(error.to_string()), ..Prepared::default() });
+    let as_it_came = |status, error: Error| Ok(Prepared::as_it_came(status, &error));
     let text = match body::text(original, header(headers, CONTENT_ENCODING.as_str())?) {
         Err(error @ Error::Input { .. }) => return as_it_came("unreadable", error),
         text => text?,
     };
+    let is_stated = matches!(settings.budget, Some(Size::Tokens(_)));
     let result = match app.compactor.prepare_with(&text, options) {
         // The cause may quote the body, and warnings go to the log.
         Err(Error::Input { line, column, .. }) => {
-            return as_it_came("unreadable", Error::Input { line, column, cause: "threadfold cannot read this".into() });
+            return as_it_came(
+                "unreadable",
+                Error::Input { line, column, cause: "threadfold cannot read this".into() },
+            );
         }
-        Err(error @ (Error::Check(_) | Error::TooLarge(_))) => return as_it_came("unreadable", error),
+        Err(error @ Error::TooLarge(_)) => return as_it_came("unreadable", error),
         Err(error) if settings.shadow => return as_it_came("shadow", error),
-        Err(error @ Error::CannotFit { budget: DEFAULT_BUDGET, .. }) if settings.budget.is_none() => {
+        Err(error @ Error::CannotFit { budget: DEFAULT_BUDGET, .. }) if !is_stated => {
             return as_it_came("no_budget", error);
         }
         Err(error @ Error::AwaitingReview(_)) => {
@@ -160,7 +176,7 @@ fn prepare(app: &App, headers: &HeaderMap, original: &[u8], format: Format) -> R
         }
         result => result?,
     };
-    app.metrics.add(&result);
+    result.report.iter().for_each(|report| app.metrics.add_fold(report));
     let status = match (&result.awaiting_review, &result.report, &result.state) {
         _ if settings.shadow => "shadow",
         (Some(_), ..) => "awaiting_review",
@@ -181,12 +197,10 @@ fn prepare(app: &App, headers: &HeaderMap, original: &[u8], format: Format) -> R
 }
 
 async fn overflow(response: &mut Response<Relay>, format: Format) -> Option<Feedback> {
-    let is_stream =
-        response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
     match response.status().as_u16() {
         413 => Some(Feedback::Overflow { window: None }),
         400 | 500 => scan::overflow(response.body_mut().peek(usize::MAX, ERROR_PATIENCE).await),
-        200 if is_stream && format == Format::Responses => {
+        200 if is_stream(response.headers()) && format == Format::Responses => {
             scan::streamed_overflow(response.body_mut().peek(4, STREAM_PATIENCE).await)
         }
         _ => None,
@@ -223,14 +237,16 @@ fn finish(
         .headers_mut()
         .extend(headers.into_iter().filter_map(|(name, value)| Some((HeaderName::from_static(name), value?))));
 
-    let app = app.clone();
-    let learns = receipt.filter(|_| response.status().is_success() && status != "shadow");
-    let observe = |receipt: Receipt| -> Box<dyn FnOnce(&[u8]) + Send> {
+    // Refused requests and token counts are not billed, so they save nothing.
+    let is_count = parts.uri.path().trim_end_matches('/').ends_with("_tokens");
+    let served = receipt.filter(|_| response.status().is_success() && !is_count);
+    served.inspect(|receipt| app.metrics.add_traffic(receipt));
+
+    let (app, is_stream) = (app.clone(), is_stream(response.headers()));
+    let learns = served.filter(|_| status != "shadow");
+    let observe = |receipt: Receipt| -> Finish {
         Box::new(move |edges| {
-            scan::streamed_overflow(edges)
-                .or_else(|| scan::usage(edges))
-                .into_iter()
-                .for_each(|feedback| app.compactor.observe(&receipt, feedback))
+            scan::success(edges, is_stream).into_iter().for_each(|feedback| app.compactor.observe(&receipt, feedback))
         })
     };
     response.map(|relay| relay.into_body(learns.map(observe)))

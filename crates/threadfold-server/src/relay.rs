@@ -17,7 +17,7 @@ use crate::upstream::{SILENCE_TIMEOUT, remove_hop_by_hop};
 /// Usage and errors stand at one end of a response or the other.
 const EDGE_BYTES: usize = 16 << 10;
 
-type Finish = Box<dyn FnOnce(&[u8]) + Send>;
+pub type Finish = Box<dyn FnOnce(&[u8]) + Send>;
 
 pub struct Relay {
     body: Incoming,

@@ -21,6 +21,9 @@ const OVERFLOW_TEXTS: [&str; 9] = [
 const LIMIT_LEADS: [&str; 5] =
     ["maximum context length is ", "configured limit of ", "tokens > ", "\"n_ctx\":", "tokens allowed ("];
 
+/// Items of a response whose usage adds up several calls to the model.
+const HOSTED_CALLS: [&str; 4] = ["web_search_call", "file_search_call", "code_interpreter_call", "mcp_call"];
+
 /// The values of the fields with this quoted name.
 fn fields<'b>(bytes: &'b [u8], name: &'static str) -> impl Iterator<Item = Value> + 'b {
     memmem::find_iter(bytes, name).filter(|&at| !bytes[..at].ends_with(b"\\")).filter_map(move |at| {
@@ -29,8 +32,22 @@ fn fields<'b>(bytes: &'b [u8], name: &'static str) -> impl Iterator<Item = Value
     })
 }
 
+/// What a response with status 200 says.
+pub fn success(bytes: &[u8], is_stream: bool) -> Option<Feedback> {
+    if is_stream {
+        return streamed_overflow(bytes).or_else(|| usage(bytes));
+    }
+    // In a whole Anthropic message a tool's input is plain JSON, with any field names. The real usage comes after it.
+    let content_end =
+        memmem::rfind(bytes, b"\"stop_reason\"").filter(|_| memmem::find(bytes, b"\"tool_use\"").is_some());
+    usage(&bytes[content_end.unwrap_or(0)..])
+}
+
 /// The whole prompt's tokens, cached ones included.
-pub fn usage(bytes: &[u8]) -> Option<Feedback> {
+fn usage(bytes: &[u8]) -> Option<Feedback> {
+    if fields(bytes, "\"type\"").any(|kind| kind.as_str().is_some_and(|kind| HOSTED_CALLS.contains(&kind))) {
+        return None;
+    }
     fields(bytes, "\"usage\"").find_map(|usage| {
         // With tools that run on the provider's side, usage adds up several calls.
         let searches = usage["server_tool_use"]

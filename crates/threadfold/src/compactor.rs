@@ -171,6 +171,8 @@ impl Compactor {
             *setting = value.map(str::to_owned).or(setting.take());
         }
         settings.format = format.or(settings.format);
+        // Merging takes `false` for unset, which it is for every setting but this one.
+        settings.wait = options.changes.and_then(|changes| changes.wait).or(self.settings.wait);
         if tenant.or(label).is_some() || options.changes.is_some() {
             settings.validate()?;
         }
