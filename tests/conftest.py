@@ -5,6 +5,8 @@ import pathlib
 import subprocess
 
 import pytest
+from provider import Provider, Summarizer
+from proxy_client import BUDGET
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 BINARY = pathlib.Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug" / "threadfold"
@@ -61,8 +63,32 @@ def threadfold(tmp_path):
     def run(*arguments, input=None, check=True):
         command = [BINARY, *map(str, arguments)]
         env = environment(tmp_path)
-        done = subprocess.run(command, cwd=tmp_path, env=env, input=input, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=tmp_path, env=env, input=input, capture_output=True, text=True, check=False)
         assert not check or done.returncode == 0, done.stderr
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def provider():
+    """A strict upstream. A request that it had to refuse fails the test."""
+    with Provider() as provider:
+        yield provider
+    assert provider.refusals == []
+
+
+@pytest.fixture
+def summarizer():
+    with Summarizer() as summarizer:
+        yield summarizer
+
+
+@pytest.fixture
+def proxy(serve, provider):
+    """`proxy(*arguments)` starts a server in front of `provider`."""
+
+    def start(*arguments, budget=BUDGET, env=None):
+        return serve("--upstream", provider.url, *(["--budget", budget] if budget else []), *arguments, env=env)
+
+    return start
