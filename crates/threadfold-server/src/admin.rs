@@ -23,14 +23,30 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 const DEFAULT_LIMIT: usize = 50;
 const MOST_LISTED: usize = 1000;
+const SCRIPTS: [(&str, &str); 9] = [
+    ("api.js", include_str!("../assets/api.js")),
+    ("app.js", include_str!("../assets/app.js")),
+    ("chart.js", include_str!("../assets/chart.js")),
+    ("compare.js", include_str!("../assets/compare.js")),
+    ("dom.js", include_str!("../assets/dom.js")),
+    ("fold.js", include_str!("../assets/fold.js")),
+    ("overview.js", include_str!("../assets/overview.js")),
+    ("review.js", include_str!("../assets/review.js")),
+    ("try.js", include_str!("../assets/try.js")),
+];
 
 pub fn routes(app: &Arc<App>) -> Router<Arc<App>> {
     let asset = |kind: &'static str, text: &'static str| get(move || async move { ([(CONTENT_TYPE, kind)], text) });
-    Router::new()
+    let script = |router: Router<_>, (name, text)| {
+        router.route(&format!("{PAGE}{name}"), asset("text/javascript; charset=utf-8", text))
+    };
+    SCRIPTS
+        .into_iter()
+        .fold(Router::new(), script)
         .route("/threadfold", get(async || Redirect::to(PAGE)))
         .route(PAGE, asset("text/html; charset=utf-8", include_str!("../assets/index.html")))
-        .route("/threadfold/app.js", asset("text/javascript; charset=utf-8", include_str!("../assets/app.js")))
         .route("/threadfold/app.css", asset("text/css; charset=utf-8", include_str!("../assets/app.css")))
+        .route("/threadfold/api/session", get(session))
         .route("/threadfold/api/overview", get(overview))
         .route("/threadfold/api/folds", get(folds))
         .route("/threadfold/api/folds/{id}", get(fold))
@@ -69,14 +85,17 @@ async fn with_store<T: Serialize + Send + 'static>(
     Ok(app.blocking(move |app| Ok(Json(work(app.compactor.store().ok_or_else(no_store)?)?).into_response())).await?)
 }
 
-async fn overview(State(app): Shared, Extension(Reviewer(reviewer)): Extension<Reviewer>) -> Result<Response, Failure> {
+/// What every view needs. It answers with no store, or one that is down, since a trial needs neither.
+async fn session(State(app): Shared, Extension(Reviewer(reviewer)): Extension<Reviewer>) -> Response {
+    let pending = app.blocking(|app| app.compactor.store().map(Store::count_pending).transpose()).await.ok().flatten();
+    let (has_store, settings) = (app.compactor.store().is_some(), app.compactor.settings().stated());
+    Json(json!({"reviewer": reviewer, "has_store": has_store, "pending": pending, "settings": settings}))
+        .into_response()
+}
+
+async fn overview(State(app): Shared) -> Result<Response, Failure> {
     app.sync().await;
-    let settings = app.compactor.settings().stated();
-    with_store(&app, move |store| {
-        let (traffic, folds) = (store.traffic()?, store.totals(&Filter::default())?);
-        Ok(json!({"reviewer": reviewer, "settings": settings, "pending": store.count_pending()?, "traffic": traffic, "folds": folds}))
-    })
-    .await
+    with_store(&app, |store| Ok(json!({"traffic": store.traffic()?, "folds": store.totals(&Filter::default())?}))).await
 }
 
 #[derive(Deserialize)]
