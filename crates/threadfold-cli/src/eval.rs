@@ -265,7 +265,8 @@ fn table(rows: &[Row]) -> String {
             format!("{compression_ratio:.1}x"),
             score.folds.to_string(),
             format!("{milliseconds:.1}"),
-            format!("{:.4}", score.cost),
+            // The one-fold comparison sends no requests.
+            if score.cost > 0.0 { format!("{:.4}", score.cost) } else { String::new() },
         ]);
         cells
     };

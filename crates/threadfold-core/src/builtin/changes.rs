@@ -270,13 +270,23 @@ fn replaced_by(
                 if spelling(new).len() > 4 { 3 } else { 2 },
             ),
             // What was corrected once is often corrected again.
-            (earlier.kind == Kind::Correction && self::cue(reading, old.sentence) > Cue::None, 3),
+            (
+                earlier.kind == Kind::Correction && self::cue(reading, old.sentence) > Cue::None,
+                2 + usize::from(new.unit == old.unit),
+            ),
+            // "45 is too long, 30 minutes at most."
+            (same_unit && beside.iter().any(|(_, said)| said.term == old.term && said.unit.is_none()), 3),
             (earlier.speaker == Speaker::User, 1),
             (is_near, 1),
             (!is_settled, 2),
         ];
         let score: usize = signs.iter().filter(|sign| sign.0).map(|sign| sign.1).sum();
-        let is_in_reach = if is_settled { is_near && is_cued } else { is_near || (cue == Cue::Plain && labels > 0) };
+        let is_same_measure = same_unit && is_rare_unit && labels > 0;
+        let is_in_reach = if is_settled {
+            is_near && (is_cued || is_same_measure)
+        } else {
+            is_near || (cue == Cue::Plain && labels > 0)
+        };
         let is_users_to_change = is_cued || (earlier.speaker == Speaker::User && class != Class::Path);
         if is_comparable && is_in_reach && is_users_to_change && score >= ENOUGH_EVIDENCE { score } else { 0 }
     };

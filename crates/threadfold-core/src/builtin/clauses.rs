@@ -52,7 +52,9 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
             && (cues.contains(Cues::REQUEST)
                 || words.iter().take(core.start + 1).any(|word| word.has(Cues::QUESTION))
                 || clause.end == sentence.words.len());
-        if !kept.iter().any(Word::is_content) {
+        // The name in "Hello Mira" says nothing.
+        let is_greeting = sentence.speaker == Speaker::Agent && words[0].has(Cues::GREETING);
+        if !kept.iter().any(|word| word.is_content() && !(is_greeting && word.is_name && !word.is_value())) {
             governing |= cues & Cues::NEGATION;
             continue;
         }

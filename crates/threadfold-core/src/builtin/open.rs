@@ -268,7 +268,7 @@ impl Tracker<'_, '_> {
             && self.coverage(&topic, &answer) < 0.25
             && said.len() >= 18
             && self.sentence(first).text_words.len() <= MOST_REPLY_WORDS
-            && !said.iter().any(|word| word.has(Cues::LABEL))
+            && !said.windows(4).any(|words| words[0].has(Cues::LABEL) && words.iter().any(Word::is_value))
             && !self.sentence(first).has(Cues::REQUEST)
         {
             self.open_question(first, Status::NotStarted, None);

@@ -64,7 +64,7 @@ pub fn add<'h>(book: &mut Notebook<'h>, plan: &Plan<'h, '_>) -> Vec<Range<usize>
     }
 
     let mut tasks = None;
-    let mut call_words = vec![0..0; history.len()];
+    let mut call_words = vec![0..0; history.lead];
     for turn in history.lead..history.len() {
         let calls = &history.masked(turn).calls;
         let arguments: Vec<Option<Flattened>> = calls.iter().map(|call| records::flatten(&call.arguments)).collect();
@@ -74,7 +74,7 @@ pub fn add<'h>(book: &mut Notebook<'h>, plan: &Plan<'h, '_>) -> Vec<Range<usize>
             .zip(&arguments)
             .map(|(call, arguments)| add_call(book, turn, call, arguments.as_ref()))
             .collect();
-        call_words[turn] = first_word..book.reading.lexicon.words.len();
+        call_words.push(first_word..book.reading.lexicon.words.len());
         for (index, (head, arguments)) in heads.into_iter().zip(arguments).enumerate() {
             let outcome = outcomes.remove(&(turn, index)).unwrap_or_default();
             add_outcome(book, head, &calls[index], outcome);

@@ -191,8 +191,8 @@ impl<'h, 'a> Plan<'h, 'a> {
         if asked + sum(self, &rest) + floor > room {
             self.shrink(&rest, share(if asked < aimed_room / 2 { aimed_room } else { room }.saturating_sub(asked)));
         }
-        // Under a far larger budget, the memory's floor alone would otherwise keep the request over the trigger.
-        let least_memory = above(limits.trigger).map_or(floor, |room| floor.min(room / 4));
+        // Under a far larger budget, the memory's floor alone would otherwise keep the request over the lower limits.
+        let least_memory = above(limits.trigger).map_or(floor, |room| floor.min(room / 4)).min(limits.target / 2);
         self.ceiling = (firm + aimed_room).max(self.tokens() + least_memory).min(limits.budget);
         self.tokens() + floor / 4 <= limits.budget
     }

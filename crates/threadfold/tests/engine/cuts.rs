@@ -163,3 +163,16 @@ fn a_history_on_the_providers_server_passes_through() {
     assert_eq!(result.request, json);
     assert!(result.warnings[0].contains("server"));
 }
+
+#[test]
+fn a_target_far_below_the_budget_is_met() {
+    let mut transcript = Transcript::new(Format::Chat);
+    let mut words = Words::new(1);
+    for _ in 0..40 {
+        transcript.exchange(&words.prose(2), &words.prose(4));
+    }
+    transcript.say("user", "Go on.");
+    let settings = Settings { target: Some(1000.into()), force: true, ..transcript.settings(30_000) };
+    let fold = Fold::checked(transcript.json(), &settings);
+    assert!(count(&fold.output_json, &settings) <= 1000, "{fold}");
+}
