@@ -224,3 +224,17 @@ fn a_byte_order_mark_or_utf_16_gives_the_same_utf_8_output() {
     }
     run("count chat.json", utf16("[]", u16::to_le_bytes)).assert_refused(&["chat.json", "save the file as UTF-8"]);
 }
+
+#[test]
+fn the_readme_shows_what_its_example_gives() {
+    let read = |name: &str| fs::read_to_string(format!("{}/../../{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let (readme, run) = (read("README.md"), run("compact chat.json --budget 300", read("examples/support.json")));
+    let line =
+        |message: &Value| format!("{}: {}\n", message["role"].as_str().unwrap(), message["content"].as_str().unwrap());
+    let shown: String = run.json().as_array().unwrap().iter().map(line).collect();
+    assert!(readme.contains(&shown), "{shown}");
+    let words: Vec<&str> = run.stderr.split(' ').collect();
+    for tokens in [words[0], words[2]] {
+        assert!(readme.contains(&format!(" {tokens} tokens")), "{}", run.stderr);
+    }
+}

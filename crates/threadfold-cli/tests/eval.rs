@@ -115,3 +115,11 @@ fn a_bad_case_is_named_by_file_and_line() {
     assert!(error.contains("cases.jsonl: line 2") && error.contains("no \"role\""), "{error}");
     assert!(output.stdout.is_empty() && !output.status.success());
 }
+
+#[test]
+fn a_json_list_of_cases_reads_like_one_case_a_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let case = json!({"budget": 300, "messages": transcript(), "probes": [{"answers": ["ZX-48213"]}]});
+    let listed = rows(&file(&folder, "cases.json", format!("{:#}", json!([case, case]))), "", "structured, builtin");
+    assert_eq!((total(&listed, "/cases"), kept(&listed)), (2, 100.0));
+}

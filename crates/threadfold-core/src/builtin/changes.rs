@@ -271,8 +271,8 @@ fn replaced_by(
             ),
             // What was corrected once is often corrected again.
             (
-                earlier.kind == Kind::Correction && self::cue(reading, old.sentence) > Cue::None,
-                2 + usize::from(new.unit == old.unit),
+                earlier.kind == Kind::Correction && (same_unit || self::cue(reading, old.sentence) > Cue::None),
+                2 + usize::from(new.unit.is_some() == old.unit.is_some()),
             ),
             // "45 is too long, 30 minutes at most."
             (same_unit && beside.iter().any(|(_, said)| said.term == old.term && said.unit.is_none()), 3),
@@ -281,12 +281,7 @@ fn replaced_by(
             (!is_settled, 2),
         ];
         let score: usize = signs.iter().filter(|sign| sign.0).map(|sign| sign.1).sum();
-        let is_same_measure = same_unit && is_rare_unit && labels > 0;
-        let is_in_reach = if is_settled {
-            is_near && (is_cued || is_same_measure)
-        } else {
-            is_near || (cue == Cue::Plain && labels > 0)
-        };
+        let is_in_reach = if is_settled { is_near && is_cued } else { is_near || (cue == Cue::Plain && labels > 0) };
         let is_users_to_change = is_cued || (earlier.speaker == Speaker::User && class != Class::Path);
         if is_comparable && is_in_reach && is_users_to_change && score >= ENOUGH_EVIDENCE { score } else { 0 }
     };

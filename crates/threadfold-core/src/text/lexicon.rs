@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::cues::{CHINESE, Cues, JAPANESE, LANGUAGES, PHRASES};
 use super::scan::{self, Break, Shape};
@@ -142,6 +143,7 @@ impl Lexicon {
 
     #[cold]
     fn add_entry(&mut self, word: &str, hash: u64) -> u32 {
+        let word: &str = &word.nfc().collect::<String>();
         let shape = Shape::of(word);
         let spaced = format!(" {word}");
         let rarity = |encoding: Encoding| match shape {

@@ -1,6 +1,8 @@
 //! Splits text into words. A value such as `A-2291`, `18:30` or `src/main.rs` is one word; so is each character of
 //! a script that has no spaces.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// What separates a word from the one before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Break {
@@ -34,7 +36,7 @@ pub struct Span {
     pub start: usize,
     pub end: usize,
     pub before: Break,
-    /// The hash of the word in lower case.
+    /// The hash of the word, composed and in lower case.
     pub hash: u64,
 }
 
@@ -47,7 +49,12 @@ fn is_unspaced(c: char) -> bool {
 
 fn is_letter(c: char) -> bool {
     c.is_ascii_alphanumeric()
-        || (!c.is_ascii() && !is_unspaced(c) && (c.is_alphanumeric() || matches!(c, '\u{300}'..='\u{36f}' | '\u{94d}')))
+        || (!c.is_ascii() && !is_unspaced(c) && (c.is_alphanumeric() || is_accent(c) || c == '\u{94d}'))
+}
+
+/// A mark that some systems save apart from its letter or kana.
+fn is_accent(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36f}' | '\u{3099}' | '\u{309a}')
 }
 
 fn mix(hash: u64, value: u64) -> u64 {
@@ -63,7 +70,8 @@ fn lower(c: char) -> u64 {
 }
 
 pub fn hash(word: &str) -> u64 {
-    word.chars().fold(1, |hash, c| mix(hash, lower(c)))
+    let add = |hash, c| mix(hash, lower(c));
+    if word.contains(is_accent) { word.nfc().fold(1, add) } else { word.chars().fold(1, add) }
 }
 
 pub fn pair(first: u64, second: u64) -> u64 {
@@ -107,7 +115,7 @@ fn next_word(text: &str, gap: usize) -> Option<(usize, Break)> {
 
 fn word_end(text: &str, start: usize) -> (usize, u64) {
     let bytes = text.as_bytes();
-    let (mut at, mut hash) = (start, 1);
+    let (mut at, mut hash, mut has_accent) = (start, 1, false);
     while at - start < LONGEST_WORD {
         let Some(&byte) = bytes.get(at) else { break };
         if byte.is_ascii_alphanumeric() {
@@ -116,7 +124,11 @@ fn word_end(text: &str, start: usize) -> (usize, u64) {
         }
         let Some(c) = text[at..].chars().next().filter(|_| byte != b' ') else { break };
         let length = match c {
-            _ if is_unspaced(c) && at == start => return (at + c.len_utf8(), mix(hash, c as u64)),
+            _ if is_unspaced(c) && at == start => {
+                let rest = &text[at + c.len_utf8()..];
+                let end = text.len() - rest.strip_prefix(is_accent).unwrap_or(rest).len();
+                return (end, self::hash(&text[at..end]));
+            }
             _ if is_letter(c) => c.len_utf8(),
             _ => connector(&text[start..at], &text[at..]),
         };
@@ -124,9 +136,9 @@ fn word_end(text: &str, start: usize) -> (usize, u64) {
             break;
         }
         hash = text[at..at + length].chars().fold(hash, |hash, c| mix(hash, lower(c)));
-        at += length;
+        (at, has_accent) = (at + length, has_accent || is_accent(c));
     }
-    (at, hash)
+    (at, if has_accent { self::hash(&text[start..at]) } else { hash })
 }
 
 /// How many bytes at the start of `rest` tie `word` to what follows; 0 if the word ends here.

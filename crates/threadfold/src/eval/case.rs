@@ -22,7 +22,7 @@ pub struct Case {
 #[derive(Deserialize)]
 struct Labels {
     id: Option<serde_json::Value>,
-    budget: Option<usize>,
+    budget: Option<serde_json::Value>,
     probes: Option<Vec<Probe>>,
 }
 
@@ -30,11 +30,12 @@ struct Labels {
 pub fn read_cases(name: &str, text: &str) -> Result<Vec<Case>> {
     let (mut cases, mut line, mut counted) = (Vec::new(), 1, 0);
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
-        let request = value.map_err(Error::from)?.get();
-        let start = request.as_ptr().addr() - text.as_ptr().addr();
-        line += text[counted..start].matches('\n').count();
-        counted = start;
-        cases.push(read_case(request, format!("{name}:{line}")).map_err(|error| error.from_line(line))?);
+        for request in unlisted(value.map_err(Error::from)?) {
+            let start = request.as_ptr().addr() - text.as_ptr().addr();
+            line += text[counted..start].matches('\n').count();
+            counted = start;
+            cases.push(read_case(request, format!("{name}:{line}")).map_err(|error| error.from_line(line))?);
+        }
     }
     if cases.is_empty() {
         return Err(Error::Input { line: 1, column: 1, cause: "the input is empty".into() });
@@ -42,14 +43,27 @@ pub fn read_cases(name: &str, text: &str) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
+/// The items of a list of cases; any other value, a list of messages too, is one case.
+fn unlisted(value: &RawValue) -> Vec<&str> {
+    let items = serde_json::from_str::<Vec<&RawValue>>(value.get()).unwrap_or_default();
+    let has_cases = items.first().is_some_and(|first| threadfold_core::field(first.get(), &["messages"]).is_some());
+    if has_cases { items.into_iter().map(RawValue::get).collect() } else { vec![value.get()] }
+}
+
 fn read_case(request: &str, place: String) -> Result<Case> {
     let history = History::read(request, &Settings::default(), None)?;
     let labels = request.starts_with('{').then(|| serde_json::from_str::<Labels>(request)).transpose()?;
     let Labels { id, budget, probes } = labels.unwrap_or(Labels { id: None, budget: None, probes: None });
     let id = id.map_or(place, |id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
+    let bad_label = |cause: String| Error::Input { line: 1, column: 1, cause };
+    let tokens = |budget: serde_json::Value| {
+        let tokens = budget.as_u64().map(|tokens| tokens as usize);
+        tokens.ok_or_else(|| bad_label(format!("the budget of {id} is {budget}, not a whole number of tokens")))
+    };
+    let budget = budget.map(tokens).transpose()?;
     match probes {
         Some(probes) if probes.iter().any(|probe| probe.answers.iter().all(String::is_empty)) => {
-            Err(Error::Input { line: 1, column: 1, cause: format!("a probe of {id} has no answer") })
+            Err(bad_label(format!("a probe of {id} has no answer")))
         }
         Some(probes) => Ok(Case {
             id,

@@ -213,3 +213,12 @@ fn a_folded_turn_comes_back_in_its_own_words_when_the_user_asks() {
     assert_eq!((mentions(&before, fact), mentions(messages(&after).last().unwrap(), fact)), (0, 1));
     assert!(crate::live::extends(&before, &after));
 }
+
+#[test]
+fn a_rule_is_found_when_its_accents_are_saved_apart() {
+    for rule in ["Na\u{303}o me ligue de manha\u{303}", "電話しないて\u{3099}くた\u{3099}さい"] {
+        let mut transcript = Transcript::new(Format::Chat);
+        let fold = Fold::of(transcript.exchange(rule, "OK.").filler(25).say("user", "Go on."), 700);
+        assert_eq!(fold.report.memory.active_context.constraints, [rule], "{}", fold.report.compressed_summary);
+    }
+}
