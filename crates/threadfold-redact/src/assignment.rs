@@ -85,8 +85,11 @@ fn separator(text: &str, word: Range<usize>) -> Option<(usize, Form)> {
     if starts_with(text, word.start, "bearer ") {
         return Some((at, Form::Code));
     }
+    if let Some(next) = skip_any(text, end, &["'s ", "’s "]) {
+        return Some((next, Form::Prose));
+    }
     // "The password for the staging database is …"
-    let verbs = ["is now ", "is ", "is:", "was ", "to ", "ist ", "lautet ", "es ", "é ", "是", "为", "為", "は", "는"];
+    let verbs = ["is ", "is:", "was ", "to ", "ist ", "lautet ", "es ", "é ", "是", "为", "為", "は", "는"];
     let mut at = at;
     if skip_any(text, at, &["for ", "on ", "of "]).is_some() {
         for _ in 0..5 {
@@ -97,6 +100,7 @@ fn separator(text: &str, word: Range<usize>) -> Option<(usize, Form)> {
         }
     }
     let next = skip_any(text, at, &verbs)?;
+    let next = skip_any(text, next, &["now ", "actually ", "really ", "just ", "still ", "currently "]).unwrap_or(next);
     let form = if starts_with(text, at, "is") && head.ends_with(b"y ") { Form::Told } else { Form::Prose };
     Some((spaces(text, skip_any(text, next, &[":", "："]).unwrap_or(next)), form))
 }

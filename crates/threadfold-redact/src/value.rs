@@ -42,6 +42,9 @@ const WORDS: &str = "string str text bytes bool boolean number int integer any u
     correct valid weak strong secure insecure safe long short fine okay good bad right gone lost stolen broken set \
     reset unset same different todo value input that this there here now not old new";
 
+const SMALL_WORDS: &str = "a an the is are be was to of for in on at by with as and or if not no must should can will \
+    your my our their it has have does please see same";
+
 /// A placeholder, a reference to a variable or a row of stars.
 pub fn is_stand_in(value: &str) -> bool {
     let wrapped = |open, close| value.starts_with(open) && value.contains(close);
@@ -151,6 +154,14 @@ fn is_secret(value: &str, name: Name, form: Form, in_quotes: bool, after: &str) 
     }
 }
 
+/// A few lower-case words that fill the rest of a line and are no sentence.
+fn passphrase(text: &str, at: usize) -> Option<Range<usize>> {
+    let head = &text[at..text.floor_char_boundary(at + JUDGED)];
+    let phrase = head.split(['\n', '\r', '"', '\\']).next()?.trim_end_matches([' ', '.']);
+    let is_word = |word: &str| word.bytes().all(|b| b.is_ascii_lowercase()) && !listed(SMALL_WORDS, word);
+    ((4..=8).contains(&phrase.split(' ').count()) && phrase.split(' ').all(is_word)).then(|| at..at + phrase.len())
+}
+
 /// The value that starts at `at`, without its quotes, if it is a secret.
 pub fn secret(text: &str, mut at: usize, name: Name, form: Form) -> Option<Range<usize>> {
     let open = run(text, at, |b| b == b'\\');
@@ -165,6 +176,9 @@ pub fn secret(text: &str, mut at: usize, name: Name, form: Form) -> Option<Range
         at = open + 1;
     } else if let Some(mark) = ["“", "‘", "「", "**"].iter().find(|mark| text[at..].starts_with(**mark)) {
         at += mark.len();
+    }
+    if let Some(range) = (name == Name::Password && form == Form::Field).then(|| passphrase(text, at)).flatten() {
+        return Some(range);
     }
     let trimmed = |range: Range<usize>| {
         let value = text[range].trim_end_matches(['.', ':', '?', ')', ']', '}', '>']);

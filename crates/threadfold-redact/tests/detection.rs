@@ -37,12 +37,14 @@ fn provider_keys() {
 fn named_secrets() {
     let templates = "password: §|DB_PASSWORD=§\nX=1|{\"api_key\": \"§\"}|my password is §.|我的密码是§，谢谢|\
         postgres://app:§@db/x|https://h.test/?token=§&a=1|-H \"Authorization: Bearer §\"|Authorization: Basic §|\
-        apiKey = '§'|--password § -v|**Password:** §|The password for the db is §, ok|password: str = \"§\"";
+        apiKey = '§'|--password § -v|**Password:** §|The password for the db is §, ok|password: str = \"§\"|\
+        the password is actually §|my password's §";
     for template in templates.split('|') {
         finds(template, &["hunter", "22"].concat());
     }
     finds("password = \"§\"", r#"a\"b\\"#);
     finds("my password is §", "swordfish");
+    finds("password: §\nuser: ann", "purple otter winter kettle");
     finds("token=§ x", &"a1".repeat(500));
 }
 
@@ -63,7 +65,7 @@ fn not_secrets() {
         input(\"Password: \")|my password is wrong|apiKey: this.config.apiKey,|PWD=/home/a1|API_KEY=$KEY|\
         task-management-system-2024010199|next_page_token=abc123def456|http://h:80/a@b|call_Ab12Cd34Ef56Gh78|\
         123e4567-e89b-12d3-a456-426614174000|\"api_key\": \"OPENAI_API_KEY\"|the secret is patience|\
-        Monthly pass: $100/month|\"API_KEY=\"+config.Key";
+        password: must be at least eight characters|my password's wrong|Monthly pass: $100/month|\"API_KEY=\"+config.Key";
     for line in lines.split('|') {
         assert_eq!(credentials(line), [], "{line}");
     }
