@@ -175,7 +175,9 @@ pub fn run(args: &Args) -> Result<()> {
             if args.asked {
                 "no probe has a question"
             } else {
-                "there are no probes, and no transcript uses an exact value again in its last quarter"
+                "no transcript uses an id, number or path again in its last quarter, so none shows what it needed; \
+                 give more chats, or list the facts to look for as probes: \
+                 {\"messages\": […], \"probes\": [{\"answers\": [\"A-2291\"]}]}"
             }
         );
     }

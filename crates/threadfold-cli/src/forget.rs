@@ -45,11 +45,17 @@ pub fn run(args: &Args) -> Result<()> {
         let shown = ids.iter().take(8).fold(String::new(), |shown, id| shown + " " + id)
             + if ids.len() > 8 { " …" } else { "" };
         bail!(
-            "nothing was erased; add --yes to erase {} folds for good{}{shown}",
-            ids.len(),
+            "nothing was erased; add --yes to erase {} for good{}{shown}",
+            counted(ids.len(), "fold"),
             if ids.is_empty() { "" } else { ":" }
         );
     }
     let erasure = store.forget(&selection)?;
-    args.reading.print(&erasure, || format!("erased {} folds and {} messages", erasure.folds.len(), erasure.messages))
+    args.reading.print(&erasure, || {
+        format!("erased {} and {}", counted(erasure.folds.len(), "fold"), counted(erasure.messages, "message"))
+    })
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

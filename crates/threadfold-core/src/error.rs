@@ -38,7 +38,7 @@ pub enum Error {
     #[error("{0}")]
     NotFound(String),
     /// The request cannot be sent without a fold that a person has yet to approve.
-    #[error("fold {0} is awaiting review, and the conversation no longer fits without it")]
+    #[error("fold {0} is awaiting review, and the conversation no longer fits without it; see `threadfold review`")]
     AwaitingReview(String),
     /// The result would have broken a promise, so it was withheld.
     #[error("threadfold withheld its result because {0}; this is a bug, please report it")]

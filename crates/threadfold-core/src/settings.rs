@@ -75,7 +75,10 @@ pub struct Settings {
     pub pin: Vec<usize>,
 
     /// Never fold a turn in which the user or the assistant says this, in any case
-    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_PIN_KEYWORD", value_name = "TEXT"))]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, env = "THREADFOLD_PIN_KEYWORD", value_name = "TEXT", value_delimiter = ',')
+    )]
     pub pin_keyword: Vec<String>,
 
     /// Never fold or shorten this tool's results

@@ -29,6 +29,10 @@ struct Mention {
     is_denied: bool,
 }
 
+/// The unit of the number in "22 Birch Lane".
+const HOUSE_NUMBER: u64 = 1;
+/// With nothing in common, "make that 3" can only mean a value this few turns back.
+const BARE_REACH_TURNS: usize = 4;
 /// How many earlier values of its class a new one is compared with.
 const LOOK_BACK: usize = 24;
 /// Further back than this, only a shared label ties two values together.
@@ -170,11 +174,18 @@ fn unit(reading: &Reading, sentence: &Sentence, word: usize, next: Option<&Word>
         .into_iter()
         .chain(text[span.range().end..].trim_start().chars().next())
         .find(|c| "$€£¥%".contains(*c));
+    // One capital is no name in German.
+    let is_street = || {
+        let after = &reading.lexicon.words[word + 1..sentence.words.end];
+        let is_capital = |word: &Word| word.before == Break::None && text[word.range()].starts_with(char::is_uppercase);
+        after.get(..2).is_some_and(|street| street.iter().all(is_capital))
+    };
     match (sign, next) {
         (Some(sign), _) => Some(sign as u64),
         _ if span.shape == Shape::Number && !suffix.is_empty() => Some(crate::text::hash(suffix)),
         // Capitals after a number are the rest of a plate or a postcode.
         (None, Some(next)) if text[next.range()].bytes().all(|byte| byte.is_ascii_uppercase()) => None,
+        (None, Some(_)) if span.shape == Shape::Number && is_street() => Some(HOUSE_NUMBER),
         (None, Some(next)) if next.is_content() || next.shape == Shape::Ideograph => Some(u64::from(next.term) << 32),
         _ => None,
     }
@@ -239,7 +250,11 @@ fn replaced_by(
         let is_suffixed = |mention: &Mention| {
             spelling(mention).ends_with(char::is_alphabetic) && spelling(mention).starts_with(char::is_numeric)
         };
+        let is_hot = earlier.kind == Kind::Correction && (same_unit || self::cue(reading, old.sentence) > Cue::None);
+        let is_tied = labels > 0 || same_unit || is_hot || (same_form && spelling(new).len() >= 4);
         let is_comparable = match class {
+            Class::Quantity if [new.unit, old.unit].contains(&Some(HOUSE_NUMBER)) => same_unit && is_cued,
+            Class::Quantity if !is_tied && sentence.turn - earlier.turn > BARE_REACH_TURNS => false,
             Class::Quantity => {
                 same_unit
                     || (is_suffixed(new) && is_suffixed(old) && (is_cued || earlier.kind == Kind::Correction))
@@ -270,10 +285,7 @@ fn replaced_by(
                 if spelling(new).len() > 4 { 3 } else { 2 },
             ),
             // What was corrected once is often corrected again.
-            (
-                earlier.kind == Kind::Correction && (same_unit || self::cue(reading, old.sentence) > Cue::None),
-                2 + usize::from(new.unit.is_some() == old.unit.is_some()),
-            ),
+            (is_hot, 2 + usize::from(new.unit.is_some() == old.unit.is_some())),
             // "45 is too long, 30 minutes at most."
             (same_unit && beside.iter().any(|(_, said)| said.term == old.term && said.unit.is_none()), 3),
             (earlier.speaker == Speaker::User, 1),

@@ -1,6 +1,7 @@
 //! The built-in summarizer. It writes nothing of its own: it cuts the conversation into notes, and keeps those
 //! that add the most for their tokens.
 
+mod answers;
 mod changes;
 mod clauses;
 mod describe;
@@ -17,6 +18,7 @@ mod select;
 mod subjects;
 mod tools;
 mod trim;
+mod verdict;
 mod worth;
 mod write;
 
@@ -148,7 +150,8 @@ impl<'h> Notes<'h> {
 
     fn is_in_sight(&self, plan: &Plan, cut: &Cut, note: usize) -> bool {
         let (line, note) = (self.book.line_of(note), &self.book.notes[note]);
-        let turn = line.also.unwrap_or(line.turn);
+        let result = line.also.filter(|_| matches!(line.kind, Kind::Tool { .. }));
+        let turn = result.unwrap_or(line.turn);
         // An earlier turn that stays does not show that nothing came of it.
         let is_held_open = matches!(line.kind, Kind::Open(_)) && turn < cut.tail && plan.live != Some(turn);
         if line.is_carried
@@ -165,9 +168,9 @@ impl<'h> Notes<'h> {
         let holds = |text: &str| text.as_bytes().as_ptr_range().contains(&source.as_ptr());
         let texts = &plan.history.masked(turn).texts;
         let Some(index) = texts.iter().position(|text| holds(&text.value)) else {
-            return shrink.excerpts.is_empty() || note.needs.is_none() && line.also.is_none();
+            return shrink.excerpts.is_empty() || note.needs.is_none() && result.is_none();
         };
-        let start = start + if line.also.is_some() { json::span(&texts[index].value, source).start } else { 0 };
+        let start = start + if result.is_some() { json::span(&texts[index].value, source).start } else { 0 };
         !shrink.excerpts.iter().any(|gap| gap.index == index && (gap.head..gap.tail).contains(&start))
     }
 }

@@ -66,7 +66,7 @@ impl Weight {
 #[derive(Debug, Clone)]
 pub struct Line {
     pub turn: usize,
-    /// A second turn that it draws on: a call's result.
+    /// A second turn that it draws on: a call's result, or a question's answer.
     pub also: Option<usize>,
     pub speaker: Speaker,
     pub kind: Kind,

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::clauses;
 use super::note::{Notebook, Weight, Wording};
 use super::reading::{Reading, Sentence, shared};
+use super::{answers, clauses};
 use crate::memory::{Kind, Speaker};
 use crate::text::{Break, Cues, Shape};
 
@@ -39,6 +39,7 @@ pub fn add_spoken(book: &mut Notebook) {
         notes_of.push(first..book.notes.len());
     }
     book.reading.sentences = sentences;
+    answers::attach(book, &notes_of);
     link(book, &notes_of);
 }
 

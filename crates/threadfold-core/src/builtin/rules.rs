@@ -25,6 +25,8 @@ pub fn find(reading: &mut Reading) {
                 reading.sentences[index].kind = Kind::Rule;
                 rules.push((index, topic));
             }
+        } else if is_users && makes_exception(reading, sentence, &rules) {
+            reading.sentences[index].kind = Kind::Rule;
         } else if sentence.has(Cues::DECISION)
             && !sentence.is_question
             && sentence.is_said_by(sentence.speaker)
@@ -81,6 +83,16 @@ fn is_rule(reading: &Reading, sentence: &Sentence) -> bool {
                 && !word.has(Cues::PERSONAL | Cues::DEPENDENT | Cues::LIGHT);
             commands
         })
+}
+
+/// "If it is not here by Friday, cancel it after all" limits a rule, so it must stand beside it.
+fn makes_exception(reading: &Reading, sentence: &Sentence, rules: &[(usize, Vec<u32>)]) -> bool {
+    let limits = |(_, rule): &(usize, Vec<u32>)| {
+        !rule.is_empty() && 2 * shared(&reading.topic(sentence), rule).count() > rule.len()
+    };
+    sentence.cues.contains(Cues::CONDITION | Cues::RETHINK)
+        && !sentence.is_question
+        && rules.iter().rev().take(LOOK_BACK).any(limits)
 }
 
 /// Takes out of force the earlier rule that the sentence at `index` corrects or repeats. True if there was one.

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::clauses;
 use super::note::{Notebook, Weight, Wording};
 use super::records::{self, Flattened, Record};
+use super::{clauses, verdict};
 use crate::memory::{Kind, Speaker, Status};
 use crate::plan::Plan;
 use crate::text::{Break, Cues, Shape, Word};
@@ -143,21 +143,27 @@ fn add_call(book: &mut Notebook, turn: usize, call: &Call, arguments: Option<&Fl
 fn add_outcome<'h>(book: &mut Notebook<'h>, head: usize, call: &'h Call, outcome: Outcome<'h>) {
     let line = book.notes[head].line;
     let (mut failed, first_word) = (outcome.failed, book.reading.lexicon.words.len());
+    let (mut denials, mut opens_with_no) = (Vec::new(), false);
     for text in outcome.texts {
         let first_word = book.reading.lexicon.words.len();
         match records::flatten(text) {
-            Some(flattened) => {
-                failed |= flattened.records.first().is_some_and(reports_failure);
+            Some(mut flattened) => {
+                failed |= verdict::reports_failure(&flattened.records[0]);
+                if !failed && denials.is_empty() {
+                    denials = verdict::take_denials(&mut flattened.records[0], &call.name);
+                }
                 add_records(book, head, &flattened.records);
                 flattened.texts.into_iter().for_each(|text| add_text(book, line, text, Some(head)));
             }
             None => {
                 add_text(book, line, text.into(), Some(head));
                 let opening = book.reading.lexicon.words[first_word..].iter().take(4);
-                failed |= opening
+                let cues = opening
                     .enumerate()
                     .take_while(|(index, word)| *index == 0 || word.before != Break::Line)
-                    .any(|(_, word)| word.has(Cues::FAILURE));
+                    .fold(Cues::empty(), |cues, (_, word)| cues | word.cues);
+                failed |= cues.contains(Cues::FAILURE);
+                opens_with_no |= cues.intersects(Cues::NEGATION | Cues::REFUSAL);
             }
         }
     }
@@ -179,23 +185,19 @@ fn add_outcome<'h>(book: &mut Notebook<'h>, head: usize, call: &'h Call, outcome
         }
     }
     book.lines[line].also = outcome.turn;
-    book.notes[head].suffix = match outcome.turn {
+    let denied = denials.iter().map(records::Field::text).collect::<Vec<_>>().join(", ");
+    let returned = format!("returned {denied}");
+    let head = &mut book.notes[head];
+    head.tokens += denied.len() as f32 / 4.0;
+    head.suffix = match outcome.turn {
         _ if failed => "failed",
         _ if has_errors => "reported errors",
         _ if outcome.running => "still running",
+        _ if opens_with_no || !denials.is_empty() => returned.trim_end(),
         None if !call.id.is_empty() => "no result",
         _ => "ok",
     }
     .into();
-}
-
-fn reports_failure(record: &Record) -> bool {
-    record.fields.iter().any(|field| match (field.key.rsplit(' ').next().unwrap_or_default(), field.value.as_str()) {
-        ("exit_code" | "exitCode" | "returncode", code) => code != "0",
-        ("ok" | "success", value) => value == "false",
-        ("status", value) => matches!(value, "error" | "failed" | "failure"),
-        (_, value) => (field.key == "error" || field.key.starts_with("error ")) && value != "false",
-    })
 }
 
 fn add_records(book: &mut Notebook, head: usize, records: &[Record]) {
@@ -208,8 +210,9 @@ fn add_records(book: &mut Notebook, head: usize, records: &[Record]) {
         let weight = |field: &records::Field| if position == 0 { 1.0 } else { crowding } * if field.is_code() { 1.0 } else { FIELD_WEIGHT };
         let mut add = |field: &records::Field, prefix: &str, needs| {
             let note = book.add_written(line, format!("{prefix}{}", field.text()), weight(field), Some(needs));
-            // The key says what the value is; it is no news of its own.
-            let value_start = prefix.len() + field.key.len();
+            // The key says what the value is; only a flag's key is news of its own.
+            let is_flag = matches!(field.value.as_str(), "true" | "false");
+            let value_start = prefix.len() + if is_flag { 0 } else { field.key.len() };
             let words = &book.reading.lexicon.words[book.notes[note].words.clone()];
             let values = words.iter().filter(|word| word.range().start >= value_start).map(|word| word.term);
             book.terms.truncate(book.notes[note].terms.start);

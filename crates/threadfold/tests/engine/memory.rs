@@ -222,3 +222,62 @@ fn a_rule_is_found_when_its_accents_are_saved_apart() {
         assert_eq!(fold.report.memory.active_context.constraints, [rule], "{}", fold.report.compressed_summary);
     }
 }
+
+/// The memory of a short chat that is pushed out by one long reply, so that it has room to spare.
+fn memory_of(transcript: &mut Transcript) -> String {
+    transcript.say("assistant", "Thank you very much for your patience. ".repeat(150)).say("user", "Go on.");
+    let settings = Settings { keep: Some(threadfold::Size::Messages(1)), ..transcript.settings(900) };
+    Fold::checked(transcript.json(), &settings).report.compressed_summary
+}
+
+fn line_with<'m>(memory: &'m str, text: &str) -> &'m str {
+    memory.lines().find(|line| line.contains(text)).unwrap_or_else(|| panic!("no {text} in {memory}"))
+}
+
+#[test]
+fn a_tool_that_says_no_is_not_recorded_as_ok() {
+    let results = [
+        ("verify_identity", r#"{"verified": false}"#, "verified false"),
+        ("charge", r#"{"status": "declined", "code": 51}"#, "declined"),
+        ("cancel", "Could not cancel: already shipped", "Could not"),
+    ];
+    let mut transcript = Transcript::new(Format::Chat);
+    transcript.say("user", "Sort out my order.");
+    results.iter().for_each(|(tool, result, _)| _ = transcript.tool(tool, json!({"id": "U-9"}), *result));
+    let memory = memory_of(&mut transcript);
+    for (tool, _, outcome) in results {
+        let line = line_with(&memory, &format!("{tool}("));
+        assert!(line.contains(outcome) && !line.contains(" ok"), "{memory}");
+    }
+}
+
+#[test]
+fn a_bare_answer_stays_with_its_question() {
+    let mut transcript = Transcript::new(Format::Chat);
+    transcript.exchange("I need help.", "Shall I turn off two-factor authentication?");
+    transcript.exchange("No.", "Should I move you to the annual plan?").say("user", "Yes please.");
+    let memory = memory_of(&mut transcript);
+    assert!(line_with(&memory, "two-factor").contains("No"), "{memory}");
+    assert!(line_with(&memory, "annual plan").contains("Yes"), "{memory}");
+}
+
+#[test]
+fn a_correction_replaces_only_a_value_that_it_could_mean() {
+    let mut transcript = Transcript::new(Format::Chat);
+    transcript.exchange("I was charged twice, so refund $80 for order A-1001.", "Where should the router go?");
+    transcript.exchange("Send it to 22 Birch Lane.", "Noted.").exchange("Actually make that 40 Cedar Court.", "Noted.");
+    transcript.exchange("I need cables too.", "How many?").exchange("A couple.", "Fine.");
+    let memory = memory_of(transcript.say("user", "Actually make that 3."));
+    assert!(!line_with(&memory, "$80").contains("replaced"), "{memory}");
+    assert!(line_with(&memory, "Birch").contains("replaced"), "{memory}");
+    assert!(!line_with(&memory, "Cedar").contains("replaced"), "{memory}");
+}
+
+#[test]
+fn an_exception_to_a_rule_stands_beside_it() {
+    let exception = "If the refund is not in by March 3, then cancel my subscription after all";
+    let mut transcript = Transcript::new(Format::Chat);
+    transcript.exchange("Do not cancel my subscription.", "Noted.").exchange(exception, "Noted.");
+    let fold = Fold::of(transcript.filler(25).say("user", "Go on."), 700);
+    assert_eq!(fold.report.memory.active_context.constraints, ["Do not cancel my subscription", exception]);
+}
