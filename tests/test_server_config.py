@@ -6,7 +6,7 @@ from proxy_client import admin, ask, history, send
 
 def test_a_flag_beats_the_environment_which_beats_the_file(serve, provider, tmp_path):
     def budget(server):
-        return str(admin(server, "overview").json()["settings"]["budget"])
+        return str(admin(server, "session").json()["settings"]["budget"])
 
     (tmp_path / "threadfold.toml").write_text(
         f'upstream = "{provider.url}"\nbudget = 1001\nshadow = true\npin = [0, 2]'
