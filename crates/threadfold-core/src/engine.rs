@@ -60,7 +60,7 @@ pub fn compact<'a>(
     if history.is_server_held() {
         return Ok(passed_through(current));
     }
-    let key = || history.chain(settings.tenant.as_deref().unwrap_or_default()).last().copied().unwrap_or_default();
+    let key = || history.chain(settings.tenant_name()).last().copied().unwrap_or_default();
     fold_if_due(history, key, settings, &Limits::resolve(settings, history, Mode::OneShot)?, host, current)
 }
 

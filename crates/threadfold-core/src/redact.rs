@@ -56,7 +56,7 @@ impl Redactor {
             Policy::new(&settings.redact, &settings.redact_pattern, &settings.redact_value).map_err(Error::Settings)?;
         let redactor =
             Self { policy: Arc::new(policy), scope: settings.redact_scope.unwrap_or_default(), ..Self::default() };
-        Ok(redactor.for_tenant(settings.tenant.as_deref().unwrap_or_default()))
+        Ok(redactor.for_tenant(settings.tenant_name()))
     }
 
     pub fn with_detector(self, detector: Arc<Detector>) -> Self {

@@ -308,6 +308,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The tenant as keys and the store have it: empty if there is none.
+    pub fn tenant_name(&self) -> &str {
+        self.tenant.as_deref().unwrap_or_default()
+    }
+
     /// The settings that differ from their defaults and are safe to record.
     pub fn stated(&self) -> Map<String, Value> {
         const PRIVATE: [&str; 5] = ["store", "summarizer-url", "redact-value", "redact-pattern", "known"];

@@ -57,7 +57,7 @@ impl Gate {
             "it drops a turn with a flagged word".to_owned()
         } else if self.0.last().is_some_and(is_refused_outright) {
             "the fold before it was rejected".to_owned()
-        } else if first > 0 && store.count_held(settings.tenant.as_deref().unwrap_or_default())? < first {
+        } else if first > 0 && store.count_held(settings.tenant_name())? < first {
             format!("it is one of the first {first} folds")
         } else {
             return Ok(None);

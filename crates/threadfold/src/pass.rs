@@ -62,7 +62,7 @@ impl<'p, 'a> Pass<'p, 'a> {
     }
 
     fn chain(&self) -> &[Key] {
-        self.chain.get_or_init(|| self.history.chain(self.settings.tenant.as_deref().unwrap_or_default()))
+        self.chain.get_or_init(|| self.history.chain(self.settings.tenant_name()))
     }
 
     pub fn run(&mut self, saved: Option<&State>) -> Result<Outcome<'a>> {
@@ -211,7 +211,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             chain: self.chain(),
             state,
             report: &stamped,
-            tenant: settings.tenant.as_deref().unwrap_or_default(),
+            tenant: settings.tenant_name(),
             label: settings.label.as_deref().unwrap_or_default(),
             is_live: self.is_live,
             status: match review {

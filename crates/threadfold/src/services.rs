@@ -57,7 +57,7 @@ impl Services {
     }
 
     pub fn redactor_for(&self, settings: &Settings) -> Redactor {
-        self.redactor.for_tenant(settings.tenant.as_deref().unwrap_or_default())
+        self.redactor.for_tenant(settings.tenant_name())
     }
 
     #[cfg(feature = "topics")]

@@ -6,7 +6,7 @@ use super::note::Notebook;
 use super::reading::{Reading, Sentence};
 use super::trim;
 use crate::memory::{Kind, Speaker};
-use crate::text::{Break, Cues, Word};
+use crate::text::{Cues, Word, split_at_breaks};
 
 /// How far from the end of the agent's turn the question may stand, in sentences.
 const REACH: usize = 3;
@@ -48,7 +48,7 @@ fn bare_answer<'r>(reading: &'r Reading, reply: &Sentence) -> Option<&'r [Word]>
     }
     let words = reading.words(reply);
     let is_brief = words.len() == reply.text_words.len() && words.len() <= MOST_ANSWER_WORDS;
-    let opening = if is_brief { words } else { words.chunk_by(|_, next| next.before == Break::None).next()? };
+    let opening = if is_brief { words } else { split_at_breaks(words).next()? };
     let is_yes_or_no = opening.len() <= 2 && opening.first()?.has(Cues::ANSWER);
     let names_nothing =
         reading.topic_of(opening).len() <= 1 && !opening.iter().any(|word| word.is_value() || word.is_name);

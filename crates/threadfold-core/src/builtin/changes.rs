@@ -18,19 +18,28 @@ enum Class {
     Name,
 }
 
+/// What a quantity counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Unit {
+    Sign(char),
+    /// The hash of the letters attached to it.
+    Suffix(u64),
+    /// The term of the word after it.
+    Word(u32),
+    /// As in "22 Birch Lane".
+    HouseNumber,
+}
+
 #[derive(Debug, Clone, Copy)]
 struct Mention {
     sentence: usize,
     word: usize,
     term: u32,
-    /// What it counts: the word after it, or the letters or sign attached to it.
-    unit: Option<u64>,
+    unit: Option<Unit>,
     /// The sentence says that this is not the value: "Thursday, not Tuesday".
     is_denied: bool,
 }
 
-/// The unit of the number in "22 Birch Lane".
-const HOUSE_NUMBER: u64 = 1;
 /// With nothing in common, "make that 3" can only mean a value this few turns back.
 const BARE_REACH_TURNS: usize = 4;
 /// How many earlier values of its class a new one is compared with.
@@ -164,7 +173,7 @@ fn mentions(reading: &Reading, index: usize) -> Vec<(Class, Mention)> {
     found
 }
 
-fn unit(reading: &Reading, sentence: &Sentence, word: usize, next: Option<&Word>) -> Option<u64> {
+fn unit(reading: &Reading, sentence: &Sentence, word: usize, next: Option<&Word>) -> Option<Unit> {
     let span = reading.lexicon.words[word];
     let suffix = reading.spelling(sentence, word).trim_start_matches(|c: char| !c.is_alphabetic());
     let text = &reading.sources[sentence.source];
@@ -181,12 +190,12 @@ fn unit(reading: &Reading, sentence: &Sentence, word: usize, next: Option<&Word>
         after.get(..2).is_some_and(|street| street.iter().all(is_capital))
     };
     match (sign, next) {
-        (Some(sign), _) => Some(sign as u64),
-        _ if span.shape == Shape::Number && !suffix.is_empty() => Some(crate::text::hash(suffix)),
+        (Some(sign), _) => Some(Unit::Sign(sign)),
+        _ if span.shape == Shape::Number && !suffix.is_empty() => Some(Unit::Suffix(crate::text::hash(suffix))),
         // Capitals after a number are the rest of a plate or a postcode.
         (None, Some(next)) if text[next.range()].bytes().all(|byte| byte.is_ascii_uppercase()) => None,
-        (None, Some(_)) if span.shape == Shape::Number && is_street() => Some(HOUSE_NUMBER),
-        (None, Some(next)) if next.is_content() || next.shape == Shape::Ideograph => Some(u64::from(next.term) << 32),
+        (None, Some(_)) if span.shape == Shape::Number && is_street() => Some(Unit::HouseNumber),
+        (None, Some(next)) if next.is_content() || next.shape == Shape::Ideograph => Some(Unit::Word(next.term)),
         _ => None,
     }
 }
@@ -236,14 +245,13 @@ fn replaced_by(
             && !reading.lexicon.terms[term as usize].shape.is_value()
     };
     let spelling = |mention: &Mention| reading.spelling(&reading.sentences[mention.sentence], mention.word);
-    let is_rare_unit =
-        new.unit.is_some_and(|unit| unit as u32 == 0 && reading.lexicon.terms[(unit >> 32) as usize].uses <= 4);
+    let unit_word = if let Some(Unit::Word(term)) = new.unit { Some(term) } else { None };
+    let is_rare_unit = unit_word.is_some_and(|term| reading.lexicon.terms[term as usize].uses <= 4);
     let evidence = |old: &Mention| {
         let earlier = &reading.sentences[old.sentence];
         let around = old.word.saturating_sub(8).max(earlier.words.start)..(old.word + 5).min(earlier.words.end);
-        let is_unit = |term: u32| new.unit == Some(u64::from(term) << 32);
         let labels = shared(&reading.topic_of(&reading.lexicon.words[around]), &topic)
-            .filter(|&term| is_label(term) && !is_unit(term))
+            .filter(|&term| is_label(term) && Some(term) != unit_word)
             .count();
         let same_unit = new.unit.is_some() && new.unit == old.unit;
         let same_form = form(spelling(new)).eq(form(spelling(old)));
@@ -253,7 +261,7 @@ fn replaced_by(
         let is_hot = earlier.kind == Kind::Correction && (same_unit || self::cue(reading, old.sentence) > Cue::None);
         let is_tied = labels > 0 || same_unit || is_hot || (same_form && spelling(new).len() >= 4);
         let is_comparable = match class {
-            Class::Quantity if [new.unit, old.unit].contains(&Some(HOUSE_NUMBER)) => same_unit && is_cued,
+            Class::Quantity if [new.unit, old.unit].contains(&Some(Unit::HouseNumber)) => same_unit && is_cued,
             Class::Quantity if !is_tied && sentence.turn - earlier.turn > BARE_REACH_TURNS => false,
             Class::Quantity => {
                 same_unit
@@ -273,11 +281,7 @@ fn replaced_by(
         let signs = [
             (is_cued, if cue == Cue::Plain { 4 } else { 3 }),
             (labels > 0, 3),
-            (
-                same_unit
-                    && (is_cued || new.unit.is_some_and(|unit| unit as u32 != 0 || is_label((unit >> 32) as u32))),
-                2,
-            ),
+            (same_unit && (is_cued || unit_word.is_none_or(is_label)), 2),
             (same_unit && (is_suffixed(new) || is_rare_unit), 2),
             (matches!(class, Class::Clock | Class::Day | Class::Weekday | Class::Code), 1),
             (

@@ -6,7 +6,7 @@ use super::note::{Notebook, Weight, Wording};
 use super::reading::Sentence;
 use super::trim;
 use crate::memory::{Kind, Speaker};
-use crate::text::{Break, Cues, Lexicon, Shape, Word};
+use crate::text::{Break, Cues, Lexicon, Shape, Word, cues_of};
 
 /// A clause with no break is cut here.
 const MOST_CLAUSE_WORDS: usize = 48;
@@ -17,10 +17,6 @@ const ADVICE_WEIGHT: f32 = 0.6;
 const NEXT_IN_LIST: f32 = 0.7;
 /// About the length of a name.
 const NAME_IDEOGRAPHS: f32 = 7.0;
-
-fn cues_of(words: &[Word]) -> Cues {
-    words.iter().fold(Cues::empty(), |cues, word| cues | word.cues)
-}
 
 pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32) {
     let words = book.reading.words(sentence);

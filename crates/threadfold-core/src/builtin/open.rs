@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::reading::{Reading, Sentence, shared};
 use crate::history::History;
 use crate::memory::{Kind, Speaker, Status};
-use crate::text::{Break, Cues, Shape, Word};
+use crate::text::{Break, Cues, Shape, Word, split_at_breaks};
 use crate::wire::Role;
 
 /// How many items are followed at once; older ones stay open.
@@ -81,9 +81,7 @@ fn is_promise(sentence: &Sentence) -> bool {
 
 /// The clause of a sentence that holds its promise.
 fn promise_clause(words: &[Word]) -> &[Word] {
-    let has = |cues: Cues| {
-        words.chunk_by(|_, next| next.before == Break::None).find(|clause| clause.iter().any(|word| word.has(cues)))
-    };
+    let has = |cues: Cues| split_at_breaks(words).find(|clause| clause.iter().any(|word| word.has(cues)));
     has(Cues::PROMISE).or_else(|| has(Cues::DEFERRAL | Cues::LATER)).unwrap_or(words)
 }
 
@@ -296,7 +294,7 @@ impl Tracker<'_, '_> {
     fn cancel(&mut self, index: usize) {
         let (turn, words) = (self.sentence(index).turn, self.reading.words(self.sentence(index)));
         // "As for the table, forget it" names its object in the clause before.
-        let clauses: Vec<&[Word]> = words.chunk_by(|_, next| next.before == Break::None).collect();
+        let clauses: Vec<&[Word]> = split_at_breaks(words).collect();
         let cancelling =
             clauses.iter().position(|clause| clause.iter().any(|word| word.has(Cues::CANCEL))).unwrap_or(0);
         let mut topics =

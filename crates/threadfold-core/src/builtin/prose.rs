@@ -6,7 +6,7 @@ use super::note::{Notebook, Weight, Wording};
 use super::reading::{Reading, Sentence, shared};
 use super::{answers, clauses};
 use crate::memory::{Kind, Speaker};
-use crate::text::{Break, Cues, Shape};
+use crate::text::{Cues, Shape, split_at_breaks};
 
 /// The turns that lead up to a finished action hold its details.
 const LEAD_UP_TURNS: usize = 5;
@@ -106,7 +106,7 @@ fn emphases(reading: &Reading) -> Vec<f32> {
 
 /// Whether a reply opens by naming, and little more, something that the turn before it offered.
 fn picks_an_option(reading: &Reading, before: &Sentence, reply: &Sentence) -> bool {
-    let opening = reading.words(reply).chunk_by(|_, next| next.before == Break::None).next().unwrap_or_default();
+    let opening = split_at_breaks(reading.words(reply)).next().unwrap_or_default();
     let (topic, offer) = (reading.topic_of(opening), &reading.lexicon.words[before.text_words.clone()]);
     let is_brief = (1..=3).contains(&topic.len())
         && opening.len() <= topic.len() + 3

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 
 use crate::memory::{self, Kind, Speaker};
 use crate::plan::Plan;
-use crate::text::{Break, Cues, Lexicon, Shape, Word};
+use crate::text::{Break, Cues, Lexicon, Shape, Word, cues_of};
 use crate::wire::Role;
 
 #[derive(Debug, Clone)]
@@ -149,7 +149,7 @@ impl<'h> Reading<'h> {
             turn,
             speaker,
             source,
-            cues: words.iter().fold(Cues::empty(), |cues, word| cues | word.cues),
+            cues: cues_of(words),
             words: range,
             text_words,
             is_question,

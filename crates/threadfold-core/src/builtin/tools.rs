@@ -10,7 +10,7 @@ use super::records::{self, Flattened, Record};
 use super::{clauses, verdict};
 use crate::memory::{Kind, Speaker, Status};
 use crate::plan::Plan;
-use crate::text::{Break, Cues, Shape, Word};
+use crate::text::{Break, Cues, Shape, Word, cues_of};
 use crate::wire::{Call, Message};
 
 const MOST_ARGUMENT_BYTES: usize = 200;
@@ -77,10 +77,19 @@ pub fn add<'h>(book: &mut Notebook<'h>, plan: &Plan<'h, '_>) -> Vec<Range<usize>
         call_words.push(first_word..book.reading.lexicon.words.len());
         for (index, (head, arguments)) in heads.into_iter().zip(arguments).enumerate() {
             let outcome = outcomes.remove(&(turn, index)).unwrap_or_default();
-            add_outcome(book, head, &calls[index], outcome);
-            let Some(arguments) = arguments else { continue };
-            if arguments.records.iter().any(|record| task(record).is_some()) {
-                tasks = Some((turn, arguments.records));
+            let call = &calls[index];
+            add_outcome(book, head, call, outcome);
+            let Flattened { records, texts } = arguments
+                .unwrap_or_else(|| Flattened { records: Vec::new(), texts: vec![call.arguments.as_ref().into()] });
+            // A patch or a script names the files that it touches only in its body.
+            if call.arguments.len() > MOST_ARGUMENT_BYTES / 2 {
+                for text in texts {
+                    let (source, words) = book.reading.add(text);
+                    add_paths(book, book.notes[head].line, source, words, Some(head));
+                }
+            }
+            if records.iter().any(|record| task(record).is_some()) {
+                tasks = Some((turn, records));
             }
         }
     }
@@ -157,11 +166,9 @@ fn add_outcome<'h>(book: &mut Notebook<'h>, head: usize, call: &'h Call, outcome
             }
             None => {
                 add_text(book, line, text.into(), Some(head));
-                let opening = book.reading.lexicon.words[first_word..].iter().take(4);
-                let cues = opening
-                    .enumerate()
-                    .take_while(|(index, word)| *index == 0 || word.before != Break::Line)
-                    .fold(Cues::empty(), |cues, (_, word)| cues | word.cues);
+                let words = &book.reading.lexicon.words[first_word..];
+                let opening = words[..words.len().min(4)].chunk_by(|_, next| next.before != Break::Line).next();
+                let cues = cues_of(opening.unwrap_or_default());
                 failed |= cues.contains(Cues::FAILURE);
                 opens_with_no |= cues.intersects(Cues::NEGATION | Cues::REFUSAL);
             }
@@ -175,15 +182,6 @@ fn add_outcome<'h>(book: &mut Notebook<'h>, head: usize, call: &'h Call, outcome
     };
     let is_command = ["\"command\"", "\"cmd\""].iter().any(|key| call.arguments.contains(key));
     let has_errors = is_command && book.reading.lexicon.words[first_word..].windows(2).any(is_diagnostic);
-    // A patch or a script names the files that it touches only in its body.
-    if call.arguments.len() > MOST_ARGUMENT_BYTES / 2 {
-        let texts = records::flatten(&call.arguments)
-            .map_or_else(|| vec![call.arguments.as_ref().into()], |arguments| arguments.texts);
-        for text in texts {
-            let (source, words) = book.reading.add(text);
-            add_paths(book, line, source, words, Some(head));
-        }
-    }
     book.lines[line].also = outcome.turn;
     let denied = denials.iter().map(records::Field::text).collect::<Vec<_>>().join(", ");
     let returned = format!("returned {denied}");

@@ -119,7 +119,7 @@ impl Job {
     pub(crate) fn new(order: &Order, window: Option<usize>, previous: Option<&Digest>) -> Result<Self> {
         let Order { plan, groups, settings, limits, .. } = *order;
         let (history, cut) = (plan.history, plan.cut());
-        let chain = history.chain(settings.tenant.as_deref().unwrap_or_default());
+        let chain = history.chain(settings.tenant_name());
         let previous =
             previous.filter(|digest| digest.until.checked_sub(1).and_then(|last| chain.get(last)) == Some(&digest.key));
         let mut base = previous.cloned().unwrap_or_default();

@@ -25,6 +25,16 @@ pub struct Word {
     pub is_name: bool,
 }
 
+/// Every cue that one of these words has.
+pub fn cues_of(words: &[Word]) -> Cues {
+    words.iter().fold(Cues::empty(), |cues, word| cues | word.cues)
+}
+
+/// The runs of words that no punctuation divides.
+pub fn split_at_breaks(words: &[Word]) -> impl Iterator<Item = &[Word]> {
+    words.chunk_by(|_, next| next.before == Break::None)
+}
+
 impl Word {
     pub fn range(&self) -> Range<usize> {
         self.start as usize..self.end as usize
