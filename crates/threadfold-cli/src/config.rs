@@ -1,5 +1,6 @@
 //! `threadfold.toml`: its keys are the flags' names, and its values become the flags' defaults.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -12,8 +13,8 @@ const DEFAULT_FILE: &str = "threadfold.toml";
 const FOLDING: [&str; 4] = ["compact", "count", "eval", "serve"];
 
 /// The command line, with the defaults of the file that it names, or else of the one in this folder.
-pub fn with_defaults(command: Command) -> Result<Command> {
-    let matches = command.clone().ignore_errors(true).try_get_matches().ok();
+pub fn with_defaults(command: Command, args: &[OsString]) -> Result<Command> {
+    let matches = command.clone().ignore_errors(true).try_get_matches_from(args).ok();
     let named = matches.as_ref().and_then(|matches| matches.get_one::<PathBuf>("config").cloned());
     let Some(path) = named.or_else(|| Path::new(DEFAULT_FILE).exists().then(|| DEFAULT_FILE.into())) else {
         return Ok(command);
