@@ -39,7 +39,7 @@ pub use identity::Key;
 pub use inspect::reframe;
 pub use json::field;
 pub use measure::Measures;
-pub use recall::{Hit, Indexes, search};
+pub use recall::{Hit, Indexes, recall_block};
 pub use redact::{Detector, RedactScope, Redactor};
 pub use report::{DropReason, DroppedTurn, Report};
 pub use rewrite::State;

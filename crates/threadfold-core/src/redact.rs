@@ -35,6 +35,8 @@ pub struct Redactor {
     scope: RedactScope,
     /// Placeholders differ between tenants.
     root: Key,
+    /// Another whose policy applies too, within its own scope.
+    also: Option<Arc<Self>>,
 }
 
 /// Fields of ciphertext or media, in which a match would be chance and a mask would be damage.
@@ -63,6 +65,11 @@ impl Redactor {
         Self { detector: Some(detector), ..self }
     }
 
+    /// Masks what either of the two does, in what is remembered, recalled or stored.
+    pub fn and(self, other: Self) -> Self {
+        Self { also: Some(Arc::new(other)), ..self }
+    }
+
     pub fn for_tenant(&self, tenant: &str) -> Self {
         Self { root: Key::root(tenant).then(b"placeholders"), ..self.clone() }
     }
@@ -82,9 +89,8 @@ impl Redactor {
 
     fn find(&self, text: &str) -> Vec<Found> {
         let mut found = credentials(text);
-        if self.scope == RedactScope::All {
-            found.extend(self.personal(text));
-        }
+        let both = std::iter::once(self).chain(self.also.as_deref());
+        found.extend(both.filter(|one| one.scope == RedactScope::All).flat_map(|one| one.personal(text)));
         found
     }
 

@@ -1,7 +1,7 @@
 //! What can be done with a fold from the store.
 
 use serde::Serialize;
-use threadfold_core::{DropReason, Error, History, Hit, RedactScope, Report, Result, Role, Settings};
+use threadfold_core::{DropReason, Error, History, Hit, RedactScope, Redactor, Report, Result, Role, Settings};
 
 use crate::Compactor;
 use crate::services::Call;
@@ -19,11 +19,11 @@ pub struct ArchivedTurn {
 }
 
 impl ArchivedFold {
-    fn history(&self, settings: &Settings) -> Result<History<'_>> {
+    pub(crate) fn history(&self, settings: &Settings) -> Result<History<'_>> {
         History::read(&self.original, settings, None)
     }
 
-    fn settings(&self) -> Result<Settings> {
+    pub(crate) fn settings(&self) -> Result<Settings> {
         Settings::default().over(self.event.settings.clone())
     }
 
@@ -46,7 +46,9 @@ impl ArchivedFold {
 
     /// The folded passages that match a query, best first.
     pub fn recall(&self, query: &str, most: usize) -> Result<Vec<Hit>> {
-        Ok(threadfold_core::search(&self.history(&self.settings()?)?, &self.state, query, most))
+        let settings = self.settings()?;
+        let history = self.history(&settings)?.with_redactor(Redactor::new(&settings)?);
+        Ok(history.search(query, most, |turn| self.state.hides(turn)))
     }
 
     /// The same cut again, with the recorded settings but for those set in `changes`. Nothing is archived.

@@ -157,7 +157,7 @@ impl Compactor {
         })
     }
 
-    fn settings_for(&self, options: Options) -> Result<Cow<'_, Settings>> {
+    pub(crate) fn settings_for(&self, options: Options) -> Result<Cow<'_, Settings>> {
         let Options { tenant, label, model, format, .. } = options;
         if tenant.or(label).or(model).is_none() && format.is_none() && options.changes.is_none() {
             return Ok(Cow::Borrowed(&self.settings));

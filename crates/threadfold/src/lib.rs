@@ -29,6 +29,7 @@ mod ledger;
 mod masking;
 pub mod model;
 mod pass;
+pub mod recall;
 mod runner;
 mod services;
 mod sizes;

@@ -30,10 +30,18 @@ pub struct Passage {
     pub speaker: Speaker,
 }
 
-fn part<'m>(message: &'m Message, part: usize) -> Option<&'m str> {
+pub fn part<'m>(message: &'m Message, part: usize) -> Option<&'m str> {
     match message.texts.get(part) {
         Some(text) => Some(&text.value),
         None => Some(&message.calls.get(part - message.texts.len())?.arguments),
+    }
+}
+
+pub fn speaker(message: &Message, part: usize) -> Speaker {
+    match message.texts.get(part) {
+        Some(text) if text.result.is_some() || text.attached => Speaker::Tool,
+        _ if message.role == Role::Assistant => Speaker::Agent,
+        _ => Speaker::User,
     }
 }
 
@@ -62,22 +70,20 @@ pub struct Index {
 impl Index {
     /// Indexes what `cut` hides of the first `turns` turns.
     pub(crate) fn build(history: &History, cut: &Cut, turns: usize) -> Self {
+        Self::of_turns(history, (history.lead..turns).filter(|&turn| cut.hides(turn)))
+    }
+
+    pub(super) fn of_turns(history: &History, turns: impl Iterator<Item = usize>) -> Self {
         let mut index = Self::default();
-        for turn in (history.lead..turns).filter(|&turn| cut.hides(turn)) {
-            index.add_turn(history, turn);
-        }
+        turns.for_each(|turn| index.add_turn(history, turn));
         index.terms.shrink_to_fit();
         index
     }
 
-    pub(super) fn add_turn(&mut self, history: &History, turn: usize) {
+    fn add_turn(&mut self, history: &History, turn: usize) {
         let message = history.masked(turn);
         for (number, whole) in (0..).map_while(|number| Some((number, part(message, number)?))) {
-            let speaker = match message.texts.get(number) {
-                Some(text) if text.result.is_some() || text.attached => Speaker::Tool,
-                _ if message.role == Role::Assistant => Speaker::Agent,
-                _ => Speaker::User,
-            };
+            let speaker = speaker(message, number);
             let text = if speaker == Speaker::User { marks::own_words(whole, Role::User, true) } else { whole };
             if !text.is_empty() {
                 let start = crate::json::span(whole, text).start as u32;

@@ -150,10 +150,9 @@ impl Query {
         if folded == 0.0 || folded < weights.iter().sum::<f32>() * if self.looks_back { 0.2 } else { 0.35 } {
             return false;
         }
-        let mut recent = Index::default();
         let visible = (request.saturating_sub(RECENT_TURNS).max(history.lead)..request)
             .filter(|&turn| !state.fold.cut.hides(turn));
-        visible.for_each(|turn| recent.add_turn(history, turn));
+        let recent = Index::of_turns(history, visible);
         let shown = best(&by_turn(&recent, &self.matches(&recent)));
         folded > shown || (self.looks_back && folded == shown)
     }

@@ -133,8 +133,12 @@ pub(super) fn find(connection: &mut dyn Connection, id: &str) -> Result<FoldEntr
     match (rows.pop(), rows.is_empty()) {
         (Some(row), true) => FoldEntry::read(row),
         (Some(_), false) => Err(Error::NotFound(format!("more than one fold starts with {id}"))),
-        (None, _) => Err(Error::NotFound(format!("there is no fold {id}"))),
+        (None, _) => Err(no_fold(&id)),
     }
+}
+
+fn no_fold(id: &str) -> Error {
+    Error::NotFound(format!("there is no fold {id}"))
 }
 
 pub(super) fn event_and_state(connection: &mut dyn Connection, fold: i64) -> Result<(Report, State)> {
@@ -171,9 +175,22 @@ impl Store {
 
     /// The fold with this id, or with an id that starts so.
     pub fn fold(&self, id: &str) -> Result<ArchivedFold> {
+        self.fold_found_by(|connection| find(connection, id))
+    }
+
+    /// A tenant's fold, by its whole id. Another tenant's cannot be told from one that does not exist.
+    pub(crate) fn fold_of(&self, tenant: &str, id: &str) -> Result<ArchivedFold> {
+        self.fold_found_by(|connection| {
+            let row =
+                connection.first(&format!("{ENTRY} WHERE id = $1 AND tenant = $2"), &[id.into(), tenant.into()])?;
+            FoldEntry::read(row.ok_or_else(|| no_fold(id))?)
+        })
+    }
+
+    fn fold_found_by(&self, find: impl FnOnce(&mut dyn Connection) -> Result<FoldEntry>) -> Result<ArchivedFold> {
         self.with(|connection| {
             connection.transaction(Access::Read, |connection| {
-                let entry = find(connection, id)?;
+                let entry = find(connection)?;
                 let (event, state) = event_and_state(connection, entry.number)?;
                 Ok(ArchivedFold { original: original(connection, &entry)?, entry, event, state })
             })

@@ -10,6 +10,7 @@ mod format;
 mod isolation;
 mod outage;
 mod processes;
+mod recall;
 mod redaction;
 mod review;
 mod scale;
