@@ -10,7 +10,8 @@ mod history;
 mod host;
 mod identity;
 mod inspect;
-mod json;
+#[doc(hidden)]
+pub mod json;
 mod limits;
 mod marks;
 mod measure;
