@@ -47,7 +47,7 @@ pub enum Error {
 
 impl Error {
     /// An input error at `place`, a slice of `source`.
-    pub(crate) fn at(source: &str, place: &str, cause: impl Into<String>) -> Self {
+    pub fn at(source: &str, place: &str, cause: impl Into<String>) -> Self {
         let before = &source[..crate::json::span(source, place).start];
         let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
         Self::Input { line: before.matches('\n').count() + 1, column, cause: cause.into() }
