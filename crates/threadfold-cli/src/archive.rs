@@ -9,7 +9,7 @@ use threadfold::store::{Filter, Store};
 
 use crate::output;
 
-fn default_location() -> Result<String> {
+pub fn default_location() -> Result<String> {
     let folder =
         etcetera::choose_base_strategy().context("no data folder was found; set --store or --no-store")?.data_dir();
     Ok(folder.join("threadfold").join("store.db").to_string_lossy().into_owned())

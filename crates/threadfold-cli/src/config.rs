@@ -9,8 +9,8 @@ use clap::{ArgAction, ArgMatches, Command};
 use crate::input::Input;
 
 const DEFAULT_FILE: &str = "threadfold.toml";
-/// The commands that fold with the file's settings. The others take only its store.
-const FOLDING: [&str; 4] = ["compact", "count", "eval", "serve"];
+/// The commands that take the file's settings. The others take only its store.
+const FOLDING: [&str; 5] = ["compact", "count", "eval", "serve", "mcp"];
 
 /// The command line, with the defaults of the file that it names, or else of the one in this folder.
 pub fn with_defaults(command: Command, args: &[OsString]) -> Result<Command> {

@@ -9,6 +9,7 @@ mod eval;
 mod forget;
 mod input;
 mod log;
+mod mcp;
 mod output;
 mod recall;
 mod replay;
@@ -39,6 +40,7 @@ enum Command {
     Count(count::Args),
     Eval(Box<eval::Args>),
     Serve(Box<serve::Args>),
+    Mcp(mcp::Args),
     Log(log::Args),
     Show(show::Args),
     Replay(Box<replay::Args>),
@@ -54,6 +56,7 @@ fn run(args: &[OsString]) -> anyhow::Result<()> {
         Command::Count(args) => count::run(&args),
         Command::Eval(args) => eval::run(&args),
         Command::Serve(args) => serve::run(&args),
+        Command::Mcp(args) => mcp::run(args),
         Command::Log(args) => log::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Replay(args) => replay::run(&args),

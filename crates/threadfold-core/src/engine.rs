@@ -33,17 +33,21 @@ impl<'a> Outcome<'a> {
     fn resumed(outgoing: Outgoing<'a>, state: Option<State>) -> Self {
         Self { outgoing, state, is_new: false, report: None, is_fold_near: false, warnings: Vec::new() }
     }
-}
 
-impl Outcome<'_> {
     /// Gives a new fold an id of its own, since one just like it may have been rejected, or used with no review.
-    pub fn number_attempt(&mut self, rejections: usize, is_held: bool) {
-        if let (Some(state), Some(report), true) = (&mut self.state, &mut self.report, is_held || rejections > 0) {
-            state.fold.id =
-                state.fold.key.then(format!("{} {rejections} {is_held}", state.fold.id).as_bytes()).to_string()[..16]
-                    .to_owned();
-            report.compression_id = Some(state.fold.id.clone());
+    pub fn number_attempt(&mut self, history: &History<'a>, is_live: bool, rejections: usize, is_held: bool) {
+        let (Some(state), Some(report), true) = (&mut self.state, &mut self.report, is_held || rejections > 0) else {
+            return;
+        };
+        if state.name(state.fold.key.then(format!("{} {rejections} {is_held}", state.fold.id).as_bytes())) {
+            let before = std::mem::replace(&mut self.outgoing, Outgoing::build(history, state));
+            if is_live {
+                self.outgoing.remove_timestamps(history);
+            }
+            report.tokens_after = (report.tokens_after + self.outgoing.tokens).saturating_sub(before.tokens);
+            report.compressed_summary.clone_from(&state.fold.memory);
         }
+        report.compression_id = Some(state.fold.id.clone());
     }
 }
 
@@ -76,7 +80,10 @@ pub fn replay(
     let limits = Limits::resolve(settings, history, if is_live { Mode::Live } else { Mode::OneShot })?;
     let mut draft = Draft::new(history, recorded.fold.key, settings, limits, host)?;
     draft.follow(recorded, host, keeps_size)?;
-    Ok(draft.finish(host, None)?.report)
+    let report = draft.finish(host, None)?.report;
+    // The id is no part of what a replay compares.
+    let compressed_summary = crate::memory::with_fold_id(&report.compressed_summary, recorded.fold_id());
+    Ok(Report { compressed_summary: compressed_summary.unwrap_or(report.compressed_summary), ..report })
 }
 
 /// Prepares the next request of a live conversation with the keys `chain`, going on from the latest state recorded.

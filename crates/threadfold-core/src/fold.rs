@@ -73,6 +73,7 @@ impl<'h, 'a> Draft<'h, 'a> {
             is_brief: strategy.is_brief(),
             known: settings.known.as_deref().map(|known| history.redactor.mask(known).into_owned()),
             is_protected_only: false,
+            shows_id: settings.recall_tool,
         };
         let fold = Fold {
             id: String::new(),
@@ -207,7 +208,9 @@ impl<'h, 'a> Draft<'h, 'a> {
             .key
             .then(label.as_bytes())
             .then(&serde_json::to_vec(&self.state).expect("a state always serializes"));
-        self.state.fold.id = id.to_string()[..16].to_owned();
+        if self.state.name(id) {
+            self.outgoing = Outgoing::build(history, &self.state);
+        }
         let mut report = Report { model: host.summarizer().unwrap_or("builtin".into()), fallback, ..self.report() };
         report.prompt_version = host.summarizer().map(|_| PROMPT_VERSION.into());
         let estimate = host.estimate();
@@ -249,7 +252,7 @@ impl<'h, 'a> Draft<'h, 'a> {
                 .filter(|digest| digest.run.requests > 0)
                 .map(|digest| Notes::run_of(digest, &choice.items)),
             memory,
-            compressed_summary: choice.text.clone(),
+            compressed_summary: fold.memory.clone(),
             retained_turns,
             dropped_turns,
             shortened_turns: fold.cut.shrinks.iter().map(|shrink| shrink.turn).collect(),

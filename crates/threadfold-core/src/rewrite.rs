@@ -94,6 +94,13 @@ impl State {
         &self.fold.id
     }
 
+    /// Takes the fold's id from `hash`. True if the memory shows the id, and so has changed.
+    pub(crate) fn name(&mut self, hash: Key) -> bool {
+        self.fold.id = hash.to_string()[..16].to_owned();
+        let memory = crate::memory::with_fold_id(&self.fold.memory, &self.fold.id);
+        memory.map(|memory| self.fold.memory = memory).is_some()
+    }
+
     /// How many turns the history had when its fold took effect.
     pub fn turns(&self) -> usize {
         self.fold.at

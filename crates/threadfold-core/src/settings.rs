@@ -66,6 +66,10 @@ pub struct Settings {
     #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_RECALL_TOKENS", value_name = "SIZE"))]
     pub recall_tokens: Option<Size>,
 
+    /// Show the fold's id in the memory, for the tools of `threadfold mcp`
+    #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_RECALL_TOOL"))]
+    pub recall_tool: bool,
+
     /// Where the memory goes [default: user]
     #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_PLACEMENT"))]
     pub placement: Option<Placement>,

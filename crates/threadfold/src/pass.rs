@@ -172,7 +172,7 @@ impl<'p, 'a> Pass<'p, 'a> {
     }
 
     /// Commits a new state before it is used.
-    fn record(&mut self, outcome: &mut Outcome, previous: Option<&State>) -> Result<Recorded> {
+    fn record(&mut self, outcome: &mut Outcome<'a>, previous: Option<&State>) -> Result<Recorded> {
         let ledger = &self.compactor.ledger;
         let mut warnings = std::mem::take(&mut self.warnings);
         let recorded = ledger.try_store(&mut warnings, |store| self.commit(store, outcome, previous));
@@ -191,13 +191,13 @@ impl<'p, 'a> Pass<'p, 'a> {
         Ok(recorded)
     }
 
-    fn commit(&self, store: &Store, outcome: &mut Outcome, previous: Option<&State>) -> Result<Recorded> {
+    fn commit(&self, store: &Store, outcome: &mut Outcome<'a>, previous: Option<&State>) -> Result<Recorded> {
         let (settings, history) = (self.settings.as_ref(), self.history);
         let review = match outcome.state.as_ref().filter(|_| outcome.report.is_some() && settings.has_review()) {
             Some(state) => self.gate.hold(store, history, state, settings)?,
             None => None,
         };
-        outcome.number_attempt(self.gate.rejections(), review.is_some());
+        outcome.number_attempt(history, self.is_live, self.gate.rejections(), review.is_some());
         let Some(state) = &outcome.state else { return Ok(Recorded::Stands) };
         let replaces = previous.filter(|previous| previous.key() == state.key()).map(State::fold_id);
         let Some(report) = &mut outcome.report else {

@@ -45,6 +45,7 @@ pub struct Layout {
     pub groups: Groups,
     pub is_brief: bool,
     pub is_protected_only: bool,
+    pub shows_id: bool,
     /// What the application already tracks.
     pub known: Option<String>,
 }
@@ -105,8 +106,13 @@ impl<'h> Notes<'h> {
         let known =
             layout.known.as_deref().map(|known| crate::plan::excerpt::within(known, room / 2, &history.counter));
         let request = plan.live.filter(|&turn| cut.keeps(turn));
-        let page =
-            Page { sections: &layout.groups.labels, has_bullets: layout.is_brief, known: known.as_deref(), request };
+        let page = Page {
+            sections: &layout.groups.labels,
+            has_bullets: layout.is_brief,
+            known: known.as_deref(),
+            request,
+            shows_id: layout.shows_id,
+        };
         let write = |notes: &[(usize, f32)]| {
             let mut items = write::items(book, &layout.groups, notes.iter().map(|&(note, _)| note).collect());
             items.extend(extra.iter().cloned());

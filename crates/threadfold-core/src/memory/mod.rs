@@ -5,7 +5,7 @@ mod render;
 
 pub(crate) use item::{Item, Kind};
 pub use render::open_lines;
-pub(crate) use render::{Page, is_rendered, parse, render};
+pub(crate) use render::{Page, is_rendered, parse, render, with_fold_id};
 
 use std::collections::{BTreeMap, BTreeSet};
 

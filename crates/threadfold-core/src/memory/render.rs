@@ -15,6 +15,9 @@ const OPEN: &str = "Still open:";
 const REQUEST: &str = "The user's latest request:";
 const LATEST: &str = "The latest turns, to continue from:";
 const HEADINGS: [&str; 7] = [KNOWN, RULES, SUMMARY, RECORD, OPEN, REQUEST, LATEST];
+const FOLD_ID: &str = "Fold id, to search or read the turns themselves: ";
+/// Stands in for the id, which is a hash of the memory. No id has more tokens: this has one a character.
+const DEAREST_ID: &str = "1a1a1a1a1a1a1a1a";
 const TOPIC: &str = "about ";
 const UNDATED: &str = "Undated:";
 /// In place of the speaker, on a line that a model worded.
@@ -30,6 +33,8 @@ pub struct Page<'p> {
     pub known: Option<&'p str>,
     /// The turn of a live request that stays verbatim.
     pub request: Option<usize>,
+    /// Whether it ends with a line for the fold's id. See [`with_fold_id`].
+    pub shows_id: bool,
 }
 
 fn heading(kind: &Kind) -> &'static str {
@@ -75,7 +80,7 @@ impl Item {
 
 /// The memory block; empty if it would hold nothing.
 pub fn render(items: &[Item], page: &Page) -> String {
-    if items.is_empty() && page.known.is_none() {
+    if items.is_empty() && page.known.is_none() && !page.shows_id {
         return String::new();
     }
     let mut out = String::from(MEMORY_OPEN);
@@ -129,7 +134,16 @@ pub fn render(items: &[Item], page: &Page) -> String {
     if let Some(turn) = page.request.filter(|&turn| items.iter().any(|item| item.turn() > turn)) {
         let _ = writeln!(out, "The user's latest message, below, is turn {turn}.");
     }
+    if page.shows_id {
+        let _ = writeln!(out, "{FOLD_ID}{DEAREST_ID}");
+    }
     out + MEMORY_CLOSE
+}
+
+/// The memory with this id; `None` if it shows none.
+pub fn with_fold_id(memory: &str, id: &str) -> Option<String> {
+    let (lines, last) = memory.strip_suffix(MEMORY_CLOSE)?.strip_suffix('\n')?.rsplit_once('\n')?;
+    last.starts_with(FOLD_ID).then(|| format!("{lines}\n{FOLD_ID}{id}\n{MEMORY_CLOSE}"))
 }
 
 /// The day of a section that lies within one.
@@ -139,7 +153,7 @@ fn section_date(label: &str) -> Option<Date> {
 
 /// Whether these are the lines of a block that `render` wrote.
 pub fn is_rendered(lines: &str) -> bool {
-    lines.lines().next().is_some_and(|first| HEADINGS.contains(&first))
+    lines.lines().next().is_some_and(|first| HEADINGS.contains(&first) || first.starts_with(FOLD_ID))
 }
 
 /// The items of an earlier block: each one's kind, speaker, text and date.

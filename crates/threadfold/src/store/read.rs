@@ -180,6 +180,9 @@ impl Store {
 
     /// A tenant's fold, by its whole id. Another tenant's cannot be told from one that does not exist.
     pub(crate) fn fold_of(&self, tenant: &str, id: &str) -> Result<ArchivedFold> {
+        if !self.exists() {
+            return Err(no_fold(id));
+        }
         self.fold_found_by(|connection| {
             let row =
                 connection.first(&format!("{ENTRY} WHERE id = $1 AND tenant = $2"), &[id.into(), tenant.into()])?;

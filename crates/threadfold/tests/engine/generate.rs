@@ -300,7 +300,7 @@ fn fill_body(body: &mut Value, format: Format, reasons: bool, rng: &mut Rng) {
 
 /// Settings with this budget, each of the others set now and then.
 pub fn settings(transcript: &Transcript, budget: usize, rng: &mut Rng) -> Settings {
-    let mut settings = transcript.settings(budget);
+    let mut settings = Settings { recall_tool: budget.is_multiple_of(3), ..transcript.settings(budget) };
     match rng.u8(..8) {
         0 => settings.trigger = Some(Size::Percent(80.0)),
         1 => settings.trigger = Some(Size::Messages(rng.usize(4..30))),

@@ -126,9 +126,29 @@ fn a_wrong_call_is_told_how_to_call() {
     }
 }
 
+#[test]
+fn memory_shows_the_id_only_when_asked_and_fed_back_it_shows_only_the_new_one() {
+    let (chat, rule) = (Chat::about("Never prune the quince."), "Never prune the quince");
+    let plain = Compactor::new(Settings::with_budget(BUDGET)).unwrap();
+    assert!(!chat.sent(&plain).contains(&chat.fold(&plain)));
+    // The smallest holds the id alone.
+    for memory_tokens in [None, Some(45.into())] {
+        let settings = Settings { recall_tool: true, memory_tokens, ..Settings::with_budget(BUDGET) };
+        let compactor = Compactor::new(settings).unwrap();
+        let (sent, id) = (chat.sent(&compactor), chat.fold(&compactor));
+        assert!(sent.contains(&id), "{sent}");
+        let fed_back = Chat(serde_json::from_str(&sent).unwrap()).more(20);
+        let again = fed_back.sent(&compactor);
+        assert!(again.contains(&fed_back.fold(&compactor)) && !again.contains(&id), "{again}");
+        assert_eq!(again.matches("conversation_summary>").count(), 2, "{again}");
+        assert_eq!(again.contains(rule), memory_tokens.is_none());
+    }
+}
+
 on_both! {
     another_tenants_fold_and_an_erased_one_look_unknown,
     only_a_fold_in_use_is_served,
+    the_id_in_a_reviewed_memory_is_the_one_archived,
     a_turn_stored_by_an_earlier_fold_is_masked_as_the_later_one_and_the_reader_say,
 }
 
@@ -155,6 +175,22 @@ fn only_a_fold_in_use_is_served(place: &Place) {
     }
     let id = Chat::about("Three.").fold(&Compactor::new(Settings { shadow: true, ..place.settings() }).unwrap());
     assert!(read_fold(place.settings(), &id).unwrap_err().to_string().contains("shadow"));
+}
+
+fn the_id_in_a_reviewed_memory_is_the_one_archived(place: &Place) {
+    let (review_word, model) = (vec!["padlock".into()], Some("gpt-4".into()));
+    let compactor = Compactor::new(Settings { recall_tool: true, review_word, model, ..place.settings() }).unwrap();
+    for (opening, verdict) in [("One.", Verdict::Approve), ("Two.", Verdict::Reject { keep: Vec::new() })] {
+        let chat = Chat::about(&format!("{opening} {PADLOCK}"));
+        let held = compactor.prepare(&chat.json()).unwrap().awaiting_review.unwrap();
+        place.store().decide(&held, &verdict, "ana", None).unwrap();
+        let (sent, id) = (chat.sent(&compactor), chat.fold(&compactor));
+        assert!(sent.contains(&id) && sent == chat.sent(&place.compactor()), "{sent}");
+        let fold = place.store().fold(&id).unwrap();
+        assert!(fold.event.compressed_summary.contains(&id));
+        assert_eq!(fold.event.tokens_after, threadfold::count(&sent, compactor.settings()).unwrap().total);
+        assert!(fold.replay(&Settings::default()).unwrap().compressed_summary.contains(&id));
+    }
 }
 
 fn a_turn_stored_by_an_earlier_fold_is_masked_as_the_later_one_and_the_reader_say(place: &Place) {
