@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use threadfold_core::{Format, History, Indexes, Measures, Report, Result, Role, Settings, Size, State};
 
-use crate::Compacted;
+use crate::compacted::{Compacted, Edits};
 use crate::ledger::Ledger;
 use crate::model::Summarizer;
 use crate::pass::Pass;
@@ -146,6 +146,8 @@ impl Compactor {
         }
         let written = outcome.outgoing.write(&history).filter(|_| !settings.shadow);
         Ok(Compacted {
+            edits: written.is_some().then(|| Edits::of(outcome.outgoing)),
+            format: history.format,
             request: written.map_or(Cow::Borrowed(request), Cow::Owned),
             tokens_before: receipt.tokens_before,
             tokens_after: receipt.tokens_after,

@@ -36,7 +36,7 @@ mod sizes;
 pub mod store;
 
 pub use archived::ArchivedTurn;
-pub use compacted::Compacted;
+pub use compacted::{Compacted, Edits};
 pub use compactor::{Compactor, Options};
 pub use sizes::{Feedback, Receipt};
 pub use threadfold_core::{

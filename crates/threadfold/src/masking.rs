@@ -20,6 +20,10 @@ impl Summarizer for Masking {
         self.inner.window()
     }
 
+    fn for_this_thread(&self) -> Option<Arc<dyn Summarizer>> {
+        Some(Arc::new(Self { inner: self.inner.for_this_thread()?, redactor: self.redactor.clone() }))
+    }
+
     fn complete(&self, request: &ModelRequest) -> Result<ModelReply, ModelError> {
         let mut originals = Vec::new();
         let mut mask = |text: &str| self.redactor.mask_for_summarizer(text, &mut originals).into_owned();

@@ -106,11 +106,13 @@ impl Runner {
     /// One request that fails twice fails them all: a part of a summary is none.
     fn answers(&self, job: &Job, run: &Mutex<Run>) -> Result<Vec<Answer>, ModelError> {
         let (next, has_failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let stand_in = self.summarizer.for_this_thread();
+        let model = stand_in.as_deref().unwrap_or(&*self.summarizer);
         let work = || {
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
                 .take_while(|&index| index < job.len() && !has_failed.load(Relaxed));
             indices
-                .map(|index| (index, self.answer(job, index, run).inspect_err(|_| has_failed.store(true, Relaxed))))
+                .map(|index| (index, answer(model, job, index, run).inspect_err(|_| has_failed.store(true, Relaxed))))
                 .collect::<Vec<_>>()
         };
         let mut answers = std::thread::scope(|scope| {
@@ -126,30 +128,30 @@ impl Runner {
         answers.sort_by_key(|(index, _)| *index);
         answers.into_iter().map(|(_, answer)| answer).collect()
     }
+}
 
-    fn answer(&self, job: &Job, index: usize, run: &Mutex<Run>) -> Result<Answer, ModelError> {
-        match self.attempt(job, index, None, run) {
-            Err(ModelError::BadReply(reason)) => self.attempt(job, index, Some(&reason), run),
-            answer => answer,
-        }
+fn answer(model: &dyn Summarizer, job: &Job, index: usize, run: &Mutex<Run>) -> Result<Answer, ModelError> {
+    match attempt(model, job, index, None, run) {
+        Err(ModelError::BadReply(reason)) => attempt(model, job, index, Some(&reason), run),
+        answer => answer,
     }
+}
 
-    fn attempt(
-        &self,
-        job: &Job,
-        index: usize,
-        rejection: Option<&str>,
-        run: &Mutex<Run>,
-    ) -> Result<Answer, ModelError> {
-        let request = ModelRequest::from(job.ask(index, rejection));
-        let reply = self.summarizer.complete(&request);
-        let mut run = run.lock().unwrap_or_else(PoisonError::into_inner);
-        run.requests += 1;
-        let reply = reply?;
-        run.input_tokens += reply.input_tokens.unwrap_or(request.input_tokens);
-        run.output_tokens += reply.output_tokens.unwrap_or(0);
-        run.model_version = reply.model.or(run.model_version.take());
-        drop(run);
-        job.accept(index, &reply.text).map_err(ModelError::BadReply)
-    }
+fn attempt(
+    model: &dyn Summarizer,
+    job: &Job,
+    index: usize,
+    rejection: Option<&str>,
+    run: &Mutex<Run>,
+) -> Result<Answer, ModelError> {
+    let request = ModelRequest::from(job.ask(index, rejection));
+    let reply = model.complete(&request);
+    let mut run = run.lock().unwrap_or_else(PoisonError::into_inner);
+    run.requests += 1;
+    let reply = reply?;
+    run.input_tokens += reply.input_tokens.unwrap_or(request.input_tokens);
+    run.output_tokens += reply.output_tokens.unwrap_or(0);
+    run.model_version = reply.model.or(run.model_version.take());
+    drop(run);
+    job.accept(index, &reply.text).map_err(ModelError::BadReply)
 }

@@ -76,6 +76,12 @@ pub trait Summarizer: Send + Sync {
         None
     }
 
+    /// A stand-in for one fold. It is asked for on the thread that wants the fold, before the requests go to other
+    /// threads, so it can carry that caller's event loop or cancellation to them.
+    fn for_this_thread(&self) -> Option<Arc<dyn Summarizer>> {
+        None
+    }
+
     fn complete(&self, request: &ModelRequest) -> Result<ModelReply, ModelError>;
 }
 
