@@ -14,6 +14,8 @@ from provider_rules import CHECKS, Refused, require
 PATIENCE = 30
 ENDINGS = {"/chat/completions": "chat", "/responses": "responses", "/messages": "anthropic"}
 MODEL_FACT = "The parcels were reviewed one by one."
+LISTS = "unresolved_items key_decisions user_preferences_and_corrections facts resolved_items outdated_turns"
+SUMMARY = json.dumps({"summary": MODEL_FACT, "topic": "parcels"} | {name: [] for name in LISTS.split()})
 
 
 @dataclasses.dataclass
@@ -129,9 +131,7 @@ class Summarizer(Provider):
 
     def summarize(self, handler):
         self.released.wait()
-        lists = ["unresolved_items", "key_decisions", "user_preferences_and_corrections", "facts"]
-        memory = {name: [] for name in [*lists, "resolved_items", "outdated_turns"]}
-        handler.answer(json.dumps({"summary": MODEL_FACT, "topic": "parcels"} | memory))
+        handler.answer(SUMMARY)
 
     def __exit__(self, *_):
         self.released.set()
