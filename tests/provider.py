@@ -74,7 +74,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.wfile.flush()
         self.wfile.write(b"0\r\n\r\n")
 
-    def answer(self, text=None, call=None):
+    def answer(self, text=None, call=None, tool="look_up"):
         """As the real API would. Unless told what to say, it calls a tool for every other request that has tools."""
         path = self.path.partition("?")[0]
         answered = path.removesuffix("/count_tokens").removesuffix("/input_tokens")
@@ -88,10 +88,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.reply(400, {"type": "error", "error": {"type": "invalid_request_error", "message": str(why)}})
         if answered != path:
             return self.reply(200, {"input_tokens": tokens})
-        if not call and body.get("tools") and self.serial % 2:
+        if call is None and body.get("tools") and self.serial % 2:
             call = {"parcel": f"P-{self.serial}"}
         text = text or f"Parcel P-{self.serial - 1} is at depot {self.serial % 17}, café side."
-        whole, events = REPLIES[api](body, self.serial, text, call, tokens)
+        whole, events = REPLIES[api](body, self.serial, text, call and (tool, call), tokens)
         return self.stream(events) if body.get("stream") else self.reply(200, whole)
 
 

@@ -1,4 +1,4 @@
-"""A reply in each API's shape, whole and as events. It is a tool call if `call` gives an input, or else `text`."""
+"""A reply in each API's shape, whole and as events. It is a tool call if `call` gives a name and an input, or else `text`."""
 
 import json
 
@@ -14,7 +14,7 @@ def chat(body, serial, text, call, tokens):
     message = {"role": "assistant", "content": text}
     delta = message
     if call:
-        function = {"name": "look_up", "arguments": json.dumps(call)}
+        function = {"name": call[0], "arguments": json.dumps(call[1])}
         tool_call = {"id": f"call_{serial}", "type": "function", "function": function}
         message = {"role": "assistant", "content": None, "tool_calls": [tool_call]}
         delta = message | {"tool_calls": [tool_call | {"index": 0}]}
@@ -34,8 +34,8 @@ def responses(body, serial, text, call, tokens):
     part = {"type": "output_text", "text": text, "annotations": []}
     item = {"type": "message", "id": f"msg_{serial}", "status": "completed", "role": "assistant", "content": [part]}
     if call:
-        item = {"type": "function_call", "id": f"fc_{serial}", "call_id": f"call_{serial}", "name": "look_up"}
-        item["arguments"] = json.dumps(call)
+        item = {"type": "function_call", "id": f"fc_{serial}", "call_id": f"call_{serial}", "name": call[0]}
+        item["arguments"] = json.dumps(call[1])
     output = [{"type": "reasoning", "id": f"rs_{serial}", "summary": [], "encrypted_content": f"sealed-{serial}"}, item]
     usage = {"input_tokens": tokens, "input_tokens_details": {"cached_tokens": tokens * 9 // 10}, "output_tokens": 9}
     started = {"id": f"resp_{serial}", "object": "response", "status": "in_progress", "output": [], "usage": None}
@@ -53,8 +53,8 @@ def anthropic(body, serial, text, call, tokens):
     thinking = {"type": "thinking", "thinking": "", "signature": signature}
     block, empty, delta = {"type": "text", "text": text}, {"text": ""}, {"type": "text_delta", "text": text}
     if call:
-        block, empty = {"type": "tool_use", "id": f"toolu_{serial}", "name": "look_up", "input": call}, {"input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(call)}
+        block, empty = {"type": "tool_use", "id": f"toolu_{serial}", "name": call[0], "input": call[1]}, {"input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     cached, stop = tokens * 9 // 10, {"stop_reason": "tool_use" if call else "end_turn"}
     usage = {"input_tokens": tokens - cached, "cache_read_input_tokens": cached, "output_tokens": 1}
     head = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": body.get("model")}

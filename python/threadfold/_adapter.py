@@ -1,0 +1,57 @@
+"""What the framework adapters share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from ._compactor import Call, Compactor
+
+T = TypeVar("T")
+Block = dict[str, Any]
+Name = str | Callable[[Any], str | None] | None
+"""A tenant or a label, or a function that gives it from the run's context."""
+
+UNREAD: Block = {"type": "text", "text": ""}
+"""Holds the place of a part that the turn states in another way, as it does a tool call."""
+
+
+class Scope:
+    """A compactor, and whose conversation each run is."""
+
+    def __init__(self, tenant: Name = None, label: Name = None, **settings: Any) -> None:
+        self.compactor = Compactor(**settings)
+        self.tenant, self.label = tenant, label
+
+    def of(self, context: object) -> Call:
+        tenant, label = (name(context) if callable(name) else name for name in (self.tenant, self.label))
+        return {"tenant": tenant, "label": label}
+
+    def of_view(self, context: object, body: dict[str, Any]) -> Call:
+        """For messages that an adapter wrote in Chat's shape. Claude counts tools and orders roles in its own way."""
+        return self.of(context) | {"format": "anthropic" if "claude" in str(body["model"]) else "chat"}
+
+
+def tool_call(id: str | None, name: str, arguments: object) -> Block:
+    return {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def to_content(parts: str | Sequence[T], to_block: Callable[[T], Block]) -> str | list[Block]:
+    """A framework's content as the engine reads it. Each block is numbered, so that an edit finds its way back."""
+    return parts if isinstance(parts, str) else [to_block(part) | {"part": at} for at, part in enumerate(parts)]
+
+
+def from_content(
+    content: str | list[Block],
+    parts: str | Sequence[T],
+    to_block: Callable[[T], Block],
+    with_text: Callable[[T | None, str], T],
+) -> str | list[T]:
+    """The reverse of `to_content`. The engine only drops blocks, adds text and shortens text."""
+    if isinstance(content, str):
+        return content
+
+    def restored(block: Block) -> T:
+        part = None if isinstance(parts, str) or "part" not in block else parts[block["part"]]
+        is_whole = part is not None and to_block(part).get("text") == block.get("text")
+        return part if part is not None and is_whole else with_text(part, block["text"])
+
+    return [restored(block) for block in content]
