@@ -1,0 +1,48 @@
+//! A conversation of Claude.ai's export. One reply there holds its tool calls and their results.
+
+use std::collections::HashSet;
+
+use threadfold_core::Result;
+use threadfold_core::json::Object;
+
+use crate::transcript::Transcript;
+use crate::{blocks, branch, fence, speakers};
+
+pub fn read<'a>(conversation: &Object<'a>, transcript: &mut Transcript<'a, '_>) -> Result<()> {
+    let raw = conversation.array("chat_messages");
+    let messages: Vec<Object> = raw.iter().map(|message| Object::parse(message).unwrap_or_default()).collect();
+    let positions = branch::positions(messages.iter().map(|message| message.get("uuid")));
+    let find = |id: &str| positions.get(id).copied();
+    let leaf = conversation.get("current_leaf_message_uuid").and_then(find).or(messages.len().checked_sub(1));
+    // Older exports name no parents, and are in order.
+    let parent = |index: usize| messages[index].get("parent_message_uuid").map_or(index.checked_sub(1), find);
+    let shown = branch::to(leaf, messages.len(), parent);
+    transcript.leave_out(branch::OTHERS, messages.len() - shown.len());
+    for index in shown {
+        let (message, sender) = (&messages[index], messages[index].text("sender"));
+        let role = speakers::clear(&sender, &transcript.options.speakers);
+        let role = role.ok_or_else(|| transcript.error(raw[index], speakers::unknown(&sender)))?;
+        transcript.start(role, message.get("created_at"))?;
+        match message.array("content") {
+            content if content.is_empty() => transcript.text(&message.text("text")),
+            content => content.into_iter().for_each(|block| blocks::read_one(block, transcript)),
+        }
+        read_files(message, transcript);
+    }
+    Ok(())
+}
+
+fn read_files(message: &Object, transcript: &mut Transcript) {
+    let files = |key| message.array(key).into_iter().filter_map(Object::parse);
+    let mut names = HashSet::new();
+    for file in files("attachments").chain(files("files")) {
+        let (name, content) = (file.text("file_name"), file.text("extracted_content"));
+        let is_new = names.insert(name.clone());
+        if !content.is_empty() {
+            transcript.text(&format!("[file: {name}]\n{}", fence::around(&content)));
+        } else if is_new {
+            let marker = blocks::marker("file", &name, transcript);
+            transcript.text(&marker);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Finds the conversations in a file, by shape, and hands each to its reader.
+
+use std::borrow::Cow;
+
+use threadfold_core::json::{self, Object};
+use threadfold_core::{Error, Result};
+
+use crate::transcript::Transcript;
+use crate::{MAX_FILE_BYTES, Options, chatgpt, claude_ai, claude_code, codex, fence, messages, records, text, time};
+
+/// The fields under which an object holds its messages.
+const LISTS: [&str; 7] = ["messages", "input", "conversations", "conversation", "items", "history", "turns"];
+/// How much of a file shows what it is.
+const HEAD_BYTES: usize = 4096;
+
+/// A file of saved chats.
+pub struct Saved<'a> {
+    pub conversations: Vec<Conversation<'a>>,
+    /// The last line stops short, and was left out.
+    pub is_cut_off: bool,
+}
+
+/// One conversation, found but not yet read.
+pub struct Conversation<'a> {
+    file: &'a str,
+    shape: Shape<'a>,
+}
+
+enum Shape<'a> {
+    Text,
+    /// The lines of a file, or the items of `list`.
+    Records {
+        items: Vec<&'a str>,
+        list: Option<&'a str>,
+    },
+    /// One object or list among others.
+    Value(&'a str),
+}
+
+/// A conversation as a request that threadfold takes.
+#[derive(Debug, Default)]
+pub struct Chat<'a> {
+    /// A JSON list of messages. Borrowed if the conversation was in a wire format already, and then perhaps a body.
+    pub request: Cow<'a, str>,
+    pub messages: usize,
+    /// What it was read as.
+    pub kind: &'static str,
+    pub title: Option<String>,
+    /// The ISO 8601 time of its first dated message.
+    pub started: Option<String>,
+    /// What was left out or may have been misread, for the user to see.
+    pub notes: Vec<String>,
+}
+
+/// Whether this may be a saved chat that the wire formats' reader would accept as items of an unknown type.
+/// It looks only at the start. Any other saved chat fails as a request, so a caller can try that first.
+pub fn may_pass_for_request(text: &str) -> bool {
+    let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
+    ["\"constructor\"", "MessageChunk\"", "\"session_meta\"", "\"response_item\"", "\"additional_kwargs\""]
+        .iter()
+        .any(|mark| head.contains(mark))
+}
+
+/// Finds the conversations in a file's text.
+pub fn read(file: &str) -> Result<Saved<'_>> {
+    if file.len() > MAX_FILE_BYTES {
+        return Err(Error::too_many_bytes(MAX_FILE_BYTES));
+    }
+    let file = fence::unwrapped(file);
+    if file.trim_start().is_empty() {
+        return Err(Error::at(file, file, "the input is empty"));
+    }
+    let conversation = |shape| Conversation { file, shape };
+    if !records::is_json(file) {
+        return Ok(Saved { conversations: vec![conversation(Shape::Text)], is_cut_off: false });
+    }
+    let records::Records { mut items, list, is_cut_off } = records::split(file)?;
+    if let [only] = items[..]
+        && let Some(inner) = Object::parse(only).and_then(|only| json::array(only.get("conversations")?))
+        && inner.first().is_some_and(|first| is_conversation(first))
+    {
+        items = inner;
+    }
+    let conversations = match items.first() {
+        Some(first) if is_conversation(first) => items.into_iter().map(Shape::Value).map(conversation).collect(),
+        _ => vec![conversation(Shape::Records { items, list })],
+    };
+    Ok(Saved { conversations, is_cut_off })
+}
+
+fn is_conversation(raw: &str) -> bool {
+    match Object::parse(raw) {
+        Some(object) => {
+            object.has("mapping") || object.has("chat_messages") || (!object.has("role") && listed(&object).is_some())
+        }
+        None => raw.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '['])),
+    }
+}
+
+fn listed<'a>(object: &Object<'a>) -> Option<(&'static str, &'a str)> {
+    LISTS.into_iter().find_map(|key| Some((key, object.get(key).filter(|raw| raw.starts_with('['))?)))
+}
+
+impl<'a> Conversation<'a> {
+    /// The JSON of a field beside its messages, such as `id`.
+    pub fn field(&self, keys: &[&str]) -> Option<&'a str> {
+        if let Shape::Value(raw) = self.shape { json::field(raw, keys) } else { None }
+    }
+
+    /// The title that its export gives it.
+    pub fn title(&self) -> Option<Cow<'a, str>> {
+        self.field(&["title", "name"]).and_then(json::string).filter(|title| !title.trim().is_empty())
+    }
+
+    pub fn convert(&self, options: &Options) -> Result<Chat<'a>> {
+        let chat = match &self.shape {
+            Shape::Text => text::read(self.file, options),
+            Shape::Records { items, list } => self.convert_records(items, *list, options),
+            Shape::Value(raw) => match Object::parse(raw) {
+                Some(object) => self.convert_object(raw, &object, options),
+                None if raw.starts_with('[') => {
+                    self.convert_records(&json::array(raw).unwrap_or_default(), Some(raw), options)
+                }
+                None => Err(self.no_messages(raw)),
+            },
+        }?;
+        Ok(Chat { title: self.title().map(Cow::into_owned).or(chat.title), ..chat })
+    }
+
+    fn convert_records(&self, items: &[&'a str], list: Option<&'a str>, options: &Options) -> Result<Chat<'a>> {
+        let mut transcript = Transcript::new(self.file, options);
+        if codex::is_log(items) {
+            codex::read(items, &mut transcript)?;
+            return transcript.finish("a Codex log");
+        }
+        if claude_code::is_log(items) {
+            claude_code::read(items, &mut transcript)?;
+            return transcript.finish("a Claude Code log");
+        }
+        if items.iter().all(|item| messages::is_wire(item)) {
+            if let Some(list) = list {
+                return Ok(unconverted(list.into(), items));
+            }
+            if items.iter().filter_map(|item| json::field(item, &["timestamp"])).all(time::is_standard_time) {
+                return Ok(unconverted(format!("[\n{}\n]", items.join(",\n")).into(), items));
+            }
+        }
+        if let ([only], None) = (items, list)
+            && only.starts_with('{')
+            && json::field(only, &messages::SPEAKER).is_none()
+        {
+            return Err(self.no_messages(only));
+        }
+        messages::read(items, &mut transcript)?;
+        transcript.finish("a list of messages")
+    }
+
+    fn convert_object(&self, raw: &'a str, object: &Object<'a>, options: &Options) -> Result<Chat<'a>> {
+        let mut transcript = Transcript::new(self.file, options);
+        if object.has("mapping") {
+            chatgpt::read(object, &mut transcript)?;
+            return transcript.finish("a ChatGPT export");
+        }
+        if object.has("chat_messages") {
+            claude_ai::read(object, &mut transcript)?;
+            return transcript.finish("a Claude.ai export");
+        }
+        let (key, list) = listed(object).ok_or_else(|| self.no_messages(raw))?;
+        let items = json::array(list).unwrap_or_default();
+        if matches!(key, "messages" | "input") && items.iter().all(|item| messages::is_wire(item)) {
+            return Ok(unconverted(raw.into(), &items));
+        }
+        if items.is_empty() {
+            return Err(self.no_messages(raw));
+        }
+        messages::read_frame(object, &mut transcript)?;
+        messages::read(&items, &mut transcript)?;
+        transcript.finish(if key == "conversations" { "ShareGPT" } else { "a list of messages" })
+    }
+
+    fn no_messages(&self, place: &str) -> Error {
+        Error::at(self.file, place, "expected a saved chat, or a list of messages under \"messages\" or \"input\"")
+    }
+}
+
+fn unconverted<'a>(request: Cow<'a, str>, items: &[&str]) -> Chat<'a> {
+    Chat { request, messages: items.len(), kind: "a list of messages", ..Chat::default() }
+}
