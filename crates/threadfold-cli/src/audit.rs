@@ -8,14 +8,15 @@ use crate::output;
 
 pub fn run(store: &Store, filter: &Filter, sample: usize, is_json: bool, fail_under: Option<f64>) -> Result<()> {
     let audits = eval::audit(store, filter, sample)?;
-    output::json_or(is_json, &audits, || if audits.is_empty() { "no folds".into() } else { table(&audits) })?;
+    let printed =
+        output::json_or(is_json, &audits, || if audits.is_empty() { "no folds".into() } else { table(&audits) });
     for audit in &audits {
         let kept = audit.memory.facts.percent().zip(fail_under);
         if let Some((kept, least)) = kept.filter(|(kept, least)| kept < least) {
             bail!("{}: {kept:.1}% of facts are kept, under {least}%", audit.model);
         }
     }
-    Ok(())
+    printed
 }
 
 fn table(audits: &[Audit]) -> String {

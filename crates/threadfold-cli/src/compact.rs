@@ -1,64 +1,96 @@
 //! `threadfold compact`.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use threadfold::{Report, Settings};
+use threadfold::{Compactor, Report};
 
 use crate::archive::Folding;
-use crate::input::Input;
+use crate::chats::{Source, Transcript};
+use crate::input::blame;
 use crate::output::{self, grouped};
+use crate::{checks, progress};
 
-/// Compact a transcript: the same shape comes out, within the budget
+/// Compact a transcript or a saved chat to fit a token budget
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   threadfold compact chat.json --budget 4k > short.json
-  threadfold compact request.json --budget 8k --keep 6msg --report fold.json")]
+  threadfold compact request.json --budget 8k --keep 6msg --report fold.json
+  threadfold compact conversations.json --conversation 3 --budget 4k --output markdown")]
 pub struct Args {
-    /// A JSON list of messages or a request body; - for standard input
-    file: Option<PathBuf>,
+    /// What to print
+    #[arg(long, value_name = "FORM", default_value = "json")]
+    output: Form,
 
     /// Write the fold event to this file, as JSON
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
 
     #[command(flatten)]
+    source: Source,
+
+    #[command(flatten)]
     folding: Folding,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    /// The shape that came in; chat messages for a saved chat
+    Json,
+    /// A handoff note, to paste into a new chat
+    Markdown,
+}
+
 pub fn run(args: &Args) -> Result<()> {
-    let input = Input::read(args.file.as_deref())?;
-    let settings = args.folding.settings()?;
-    check_pins(&input, &settings)?;
-    let result = threadfold::compact(&input.text, &settings).map_err(|error| input.blame(error))?;
-    let report = result.report.unwrap_or_default();
-    if let Some(path) = &args.report {
-        write_report(path, args.file.as_deref(), &report).with_context(|| path.display().to_string())?;
-    }
-    output::print(&result.request)?;
-    let warnings: String = report.warnings.iter().map(|warning| format!("; warning: {warning}")).collect();
-    output::note(&format!("{}{warnings}", receipt(&report)));
-    Ok(())
-}
-
-/// In a live conversation a pinned turn may be still to come; in a file, it is a mistake.
-fn check_pins(input: &Input, settings: &Settings) -> Result<()> {
-    let Some(&turn) = settings.pin.iter().max() else { return Ok(()) };
-    let turns = threadfold::count(&input.text, settings).map_err(|error| input.blame(error))?.messages;
-    if turn >= turns {
-        bail!("cannot pin turn {turn}: {} has {turns} turns, counted from 0", input.name);
-    }
-    Ok(())
-}
-
-fn write_report(path: &Path, transcript: Option<&Path>, report: &Report) -> Result<()> {
-    if fs::canonicalize(path)
-        .is_ok_and(|path| transcript.and_then(|transcript| fs::canonicalize(transcript).ok()) == Some(path))
-    {
+    let compactor = Compactor::new(args.folding.settings()?)?;
+    if args.report.as_deref().zip(args.source.file.as_deref()).is_some_and(|(report, file)| is_same(report, file)) {
         bail!("the report would overwrite the transcript");
     }
-    Ok(fs::write(path, serde_json::to_string_pretty(report)? + "\n")?)
+    let mut reports = None;
+    args.source.each(|transcript| {
+        checks::before(transcript, compactor.settings())?;
+        let result = progress::during("compacting", || compactor.compact(transcript.request));
+        let result = result.map_err(|error| blame(transcript.name, error))?;
+        let report = result.report.unwrap_or_default();
+        if let Some(path) = &args.report {
+            write_report(path, &mut reports, transcript, &report).with_context(|| path.display().to_string())?;
+        }
+        match (args.output, transcript.number) {
+            (Form::Json, None) => output::print(&result.request)?,
+            (Form::Json, Some(number)) => output::print(&json_line(number, transcript.title, &result.request))?,
+            (Form::Markdown, _) => output::print(&threadfold_import::handoff(&result.request, transcript.title)?)?,
+        }
+        let number = transcript.number.map(|number| format!("{number}: ")).unwrap_or_default();
+        output::note(&format!("{number}{}", receipt(&report)));
+        let doubts = checks::after(transcript, compactor.settings(), &report);
+        report.warnings.iter().chain(&doubts).for_each(|warning| output::warning(warning));
+        Ok(())
+    })
+}
+
+/// One conversation among many, on one line.
+fn json_line(number: usize, title: Option<&str>, request: &str) -> String {
+    let request = threadfold_import::minified(request);
+    match request.starts_with('[') {
+        true => format!(r#"{{"conversation":{number},"title":{},"messages":{request}}}"#, serde_json::json!(title)),
+        false => request,
+    }
+}
+
+fn is_same(a: &Path, b: &Path) -> bool {
+    fs::canonicalize(a).is_ok_and(|a| fs::canonicalize(b).is_ok_and(|b| a == b))
+}
+
+/// The file is made for the first report, so that a failed run leaves an older one as it was.
+fn write_report(path: &Path, file: &mut Option<fs::File>, transcript: &Transcript, report: &Report) -> Result<()> {
+    let file = match file {
+        Some(file) => file,
+        None => file.insert(fs::File::create(path)?),
+    };
+    let json = if transcript.number.is_some() { serde_json::to_string } else { serde_json::to_string_pretty };
+    Ok(writeln!(file, "{}", json(report)?)?)
 }
 
 fn receipt(report: &Report) -> String {

@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use clap::{ArgAction, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::input::Input;
+use crate::typos;
 
 const DEFAULT_FILE: &str = "threadfold.toml";
 /// The commands that take the file's settings. The others take only its store.
@@ -46,7 +47,7 @@ pub fn with_defaults(command: Command, args: &[OsString]) -> Result<Command> {
 
 fn read(text: &str, command: &Command) -> Result<Vec<(String, Vec<String>)>> {
     let serve = command.find_subcommand("serve").expect("it is a command");
-    let names: Vec<&str> = serve.get_arguments().filter_map(clap::Arg::get_long).collect();
+    let names: Vec<&str> = serve.get_arguments().filter_map(Arg::get_long).collect();
     let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
         // Its own message would quote the line, which may hold a password.
         let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
@@ -55,11 +56,7 @@ fn read(text: &str, command: &Command) -> Result<Vec<(String, Vec<String>)>> {
     let setting = |(name, value): (String, toml::Value)| {
         let name = name.replace('_', "-");
         let Some(arg) = serve.get_arguments().find(|arg| arg.get_long() == Some(&name)) else {
-            let closest = similar::get_close_matches(name.as_str(), &names, 1, 0.6);
-            bail!(
-                "there is no setting \"{name}\"{}",
-                closest.first().map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default()
-            );
+            bail!("there is no setting \"{name}\"{}", typos::suggestion(&name, &names).unwrap_or_default());
         };
         if value.is_array() && !matches!(arg.get_action(), ArgAction::Append) {
             bail!("\"{name}\" takes one value, not a list");
@@ -72,8 +69,24 @@ fn read(text: &str, command: &Command) -> Result<Vec<(String, Vec<String>)>> {
             toml::Value::Boolean(flag) => Ok(flag.to_string()),
             _ => bail!("\"{name}\" must be text, a number, true or false, or a list of those"),
         });
-        let values = values.collect::<Result<_>>()?;
+        let values: Vec<String> = values.collect::<Result<_>>()?;
+        values.iter().try_for_each(|value| check(arg, value)).with_context(|| name.clone())?;
         Ok((name, values))
     };
     table.into_iter().map(setting).collect()
+}
+
+/// Tries a value here, since clap would later blame the flag for it and not the file.
+fn check(setting: &Arg, value: &str) -> Result<()> {
+    let arg = Arg::new("value").value_parser(setting.get_value_parser().clone());
+    let arg = arg.value_delimiter(setting.get_value_delimiter()).action(ArgAction::Append);
+    let Err(error) = Command::new("setting").arg(arg).try_get_matches_from(["setting", "--", value]) else {
+        return Ok(());
+    };
+    if let Some(cause) = std::error::Error::source(&error) {
+        bail!("{cause}");
+    }
+    let known = setting.get_value_parser().possible_values().into_iter().flatten().collect::<Vec<_>>();
+    let known: Vec<&str> = known.iter().map(|known| known.get_name()).collect();
+    bail!("{value:?} is not one of {}{}", known.join(", "), typos::suggestion(value, &known).unwrap_or_default())
 }

@@ -1,23 +1,22 @@
 //! `threadfold count`.
 
 use std::fmt::Write;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use threadfold::{Count, Format, Settings};
 
-use crate::input::Input;
+use crate::chats::{Source, Transcript};
+use crate::checks;
+use crate::input::blame;
 use crate::output::{self, grouped};
 
 /// Show where a transcript's tokens are
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   threadfold count chat.json
-  threadfold count request.json --model claude-haiku-5-5 --json")]
+  threadfold count request.json --model claude-haiku-5-5 --json
+  threadfold count conversations.json --conversation all")]
 pub struct Args {
-    /// A JSON list of messages or a request body; - for standard input
-    file: Option<PathBuf>,
-
     /// The model to count for [default: the request's own]
     #[arg(long, env = "THREADFOLD_MODEL")]
     model: Option<String>,
@@ -29,13 +28,46 @@ pub struct Args {
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    source: Source,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let input = Input::read(args.file.as_deref())?;
     let settings = Settings { model: args.model.clone(), format: args.format, ..Settings::default() };
-    let count = threadfold::count(&input.text, &settings).map_err(|error| input.blame(error))?;
-    output::json_or(args.json, &count, || table(&count))
+    let mut rows = Vec::new();
+    let outcome = args.source.each(|transcript| {
+        let Transcript { name, request, title, .. } = *transcript;
+        checks::before(transcript, &settings)?;
+        let count = threadfold::count(request, &settings).map_err(|error| blame(name, error))?;
+        match transcript.number {
+            Some(conversation) => rows.push(Row { conversation, title: title.map(Into::into), count }),
+            None => output::json_or(args.json, &count, || table(&count))?,
+        }
+        Ok(())
+    });
+    if !rows.is_empty() {
+        output::json_or(args.json, &rows, || overview(&rows))?;
+    }
+    outcome
+}
+
+#[derive(serde::Serialize)]
+struct Row {
+    conversation: usize,
+    title: Option<String>,
+    #[serde(flatten)]
+    count: Count,
+}
+
+fn overview(rows: &[Row]) -> String {
+    let cells = |row: &Row| {
+        let title = output::title(row.title.as_deref());
+        vec![row.conversation.to_string(), title, grouped(row.count.messages), grouped(row.count.total)]
+    };
+    let sum = |of: fn(&Count) -> usize| grouped(rows.iter().map(|row| of(&row.count)).sum());
+    let total = vec![String::new(), "total".into(), sum(|count| count.messages), sum(|count| count.total)];
+    output::table(&["#", "title", "messages", "tokens"], rows.iter().map(cells).chain([total]), 2)
 }
 
 fn table(count: &Count) -> String {
@@ -49,7 +81,7 @@ fn table(count: &Count) -> String {
         ("media", usage.media),
         ("total", count.total),
     ];
-    let mut table = format!("{:<12} {:>10} {:>6}\n", "part", "tokens", "share");
+    let mut table = output::heading(&format!("{:<12} {:>10} {:>6}", "part", "tokens", "share")) + "\n";
     for (name, tokens) in rows {
         let _ =
             writeln!(table, "{name:<12} {:>10} {:>5.0}%", grouped(tokens), 100.0 * tokens as f64 / count.total as f64);

@@ -1,7 +1,7 @@
 //! `threadfold eval`.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -12,11 +12,8 @@ use threadfold::model::{self, Connection};
 use threadfold::store::Filter;
 use threadfold::{Settings, Strategy};
 
-use crate::input::Input;
-use crate::{archive, audit, output};
-
-/// A file holds many cases, each within the limit on one request.
-const MOST_FILE_BYTES: usize = 1 << 30;
+use crate::chats::Import;
+use crate::{archive, audit, cases, output};
 
 /// Measure what survives compaction, against a plain window
 #[derive(clap::Args)]
@@ -26,7 +23,7 @@ const MOST_FILE_BYTES: usize = 1 << 30;
   threadfold eval cases.jsonl.xz --fail-under 95 --json
   threadfold eval --sample 200 --since 7d")]
 pub struct Args {
-    /// Case files, plain or .xz, or unlabelled transcripts
+    /// Case files, or unlabelled transcripts and saved chats
     #[arg(required_unless_present = "sample", value_name = "CASES")]
     files: Vec<PathBuf>,
 
@@ -94,6 +91,9 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
+    #[command(flatten)]
+    import: Import,
+
     #[command(flatten, next_help_heading = "Settings")]
     settings: Settings,
 }
@@ -134,7 +134,7 @@ pub fn run(args: &Args) -> Result<()> {
         return audit::run(&archive::open(store.as_deref())?, &filter, sample, args.json, args.fail_under);
     }
     let suites: Vec<(String, Vec<Case>)> =
-        args.files.iter().map(|path| read_suite(path, args.limit)).collect::<Result<_>>()?;
+        args.files.iter().map(|path| cases::read(path, &args.import, args.limit)).collect::<Result<_>>()?;
     let contenders = contenders(args);
     let connect = |spec| model::connect(spec, &Connection { url: args.judge_url.clone(), ..Connection::default() });
     let judge = args.judge.as_deref().map(connect).transpose().context("the judge")?;
@@ -181,8 +181,9 @@ pub fn run(args: &Args) -> Result<()> {
             }
         );
     }
-    output::json_or(args.json, &rows, || table(&rows) + &losses(&rows, args.lost))?;
-    args.fail_under.map_or(Ok(()), |least| gate(&rows, least))
+    let printed = output::json_or(args.json, &rows, || table(&rows) + &losses(&rows, args.lost));
+    // The gate holds even if nobody reads the table.
+    args.fail_under.map_or(Ok(()), |least| gate(&rows, least)).and(printed)
 }
 
 /// The rows of each suite: the baselines, then each strategy with each summarizer.
@@ -207,16 +208,6 @@ fn contenders(args: &Args) -> Vec<(String, Contender, Settings)> {
         rows.extend(args.live.then(|| (format!("{name}, folded once"), Contender::OneFold, settings)));
     }
     rows
-}
-
-fn read_suite(path: &Path, limit: Option<usize>) -> Result<(String, Vec<Case>)> {
-    let input = Input::read_up_to(Some(path), MOST_FILE_BYTES)?;
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let name =
-        [".xz", ".jsonl", ".json"].iter().fold(name.as_ref(), |name, ending| name.trim_end_matches(ending)).to_owned();
-    let mut cases = eval::read_cases(&name, &input.text).map_err(|error| input.blame(error))?;
-    cases.truncate(limit.unwrap_or(usize::MAX));
-    Ok((name, cases))
 }
 
 fn gate(rows: &[Row], least: f64) -> Result<()> {
@@ -282,7 +273,13 @@ fn losses(rows: &[Row], most: usize) -> String {
     {
         let _ = writeln!(out, "\n{}, {}:", row.suite, row.compactor);
         for finding in row.score.findings.iter().take(most) {
-            let _ = writeln!(out, "  {}: {}: {}", finding.case, finding.problem, output::one_line(&finding.text));
+            let _ = writeln!(
+                out,
+                "  {}: {}: {}",
+                output::one_line(&finding.case),
+                finding.problem,
+                output::one_line(&finding.text)
+            );
         }
         if let Some(more) = row.score.findings.len().checked_sub(most).filter(|&more| more > 0) {
             let _ = writeln!(out, "  and {more} more; see --lost or --json");

@@ -5,7 +5,10 @@ use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use threadfold::{Error, MAX_BYTES};
+use threadfold::Error;
+use threadfold_import::MAX_FILE_BYTES;
+
+const ZIP: &[u8] = b"PK\x03\x04";
 
 pub struct Input {
     /// What messages call it.
@@ -16,42 +19,55 @@ pub struct Input {
 impl Input {
     /// No path, or `-`, is standard input.
     pub fn read(path: Option<&Path>) -> Result<Self> {
-        Self::read_up_to(path, MAX_BYTES)
-    }
-
-    pub fn read_up_to(path: Option<&Path>, most_bytes: usize) -> Result<Self> {
         if path.is_none() && io::stdin().is_terminal() {
-            bail!("name a transcript file, or pipe one in");
+            bail!(
+                "name a transcript file, such as chat.json, or pipe one in; to paste one here, give - as the file \
+                 and end with Ctrl-D"
+            );
         }
         let file = path.filter(|path| *path != Path::new("-"));
         let name = file.map_or("standard input".into(), |path| path.display().to_string());
-        let text = read_text(file, most_bytes).with_context(|| name.clone())?;
+        let text = read_text(file).with_context(|| name.clone())?;
         Ok(Self { name, text })
-    }
-
-    /// Names this input in an error that is about it.
-    pub fn blame(&self, error: Error) -> anyhow::Error {
-        match error {
-            Error::Input { .. } | Error::TooLarge(_) | Error::CannotFit { .. } => {
-                anyhow::Error::new(error).context(self.name.clone())
-            }
-            _ => error.into(),
-        }
     }
 }
 
-fn read_text(path: Option<&Path>, most_bytes: usize) -> Result<String> {
-    let reader: Box<dyn Read> = match path {
-        Some(path) if path.extension().is_some_and(|extension| extension == "xz") => {
-            Box::new(lzma_rust2::XzReader::new(io::BufReader::new(File::open(path)?), true))
+/// Names an input in an error that is about it.
+pub fn blame(name: &str, error: Error) -> anyhow::Error {
+    match error {
+        Error::Input { .. } | Error::TooLarge(_) | Error::CannotFit { .. } => {
+            anyhow::Error::new(error).context(name.to_owned())
         }
-        Some(path) => Box::new(File::open(path)?),
-        None => Box::new(io::stdin().lock()),
-    };
+        _ => error.into(),
+    }
+}
+
+/// Whether the input was not a request, or not one alone, so that it may be a file of saved chats.
+pub fn is_unreadable(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Error::Input { .. } | Error::TooLarge(_)))
+}
+
+fn open(path: &Path) -> Result<Box<dyn Read>> {
+    let file = File::open(path)?;
+    if file.metadata()?.len() > MAX_FILE_BYTES as u64 {
+        return Err(Error::too_many_bytes(MAX_FILE_BYTES).into());
+    }
+    Ok(match path.extension().map(|extension| extension.to_ascii_lowercase()).as_ref().and_then(|end| end.to_str()) {
+        Some("xz") => Box::new(lzma_rust2::XzReader::new(io::BufReader::new(file), true)),
+        Some("zst") => Box::new(ruzstd::decoding::StreamingDecoder::new(io::BufReader::new(file))?),
+        _ => Box::new(file),
+    })
+}
+
+fn read_text(path: Option<&Path>) -> Result<String> {
+    let reader = path.map_or_else(|| Ok(Box::new(io::stdin().lock()) as _), open)?;
     let mut bytes = Vec::new();
-    reader.take(most_bytes as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > most_bytes {
-        return Err(Error::too_many_bytes(most_bytes).into());
+    reader.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(Error::too_many_bytes(MAX_FILE_BYTES).into());
+    }
+    if bytes.starts_with(ZIP) {
+        bail!("this is a ZIP archive; unpack it, and name the conversations.json inside");
     }
     decode(&bytes)
 }

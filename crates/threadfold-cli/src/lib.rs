@@ -2,20 +2,27 @@
 
 mod archive;
 mod audit;
+mod cases;
+mod chats;
+mod checks;
 mod compact;
+mod completions;
 mod config;
 mod count;
 mod eval;
 mod forget;
+mod help;
 mod input;
 mod log;
 mod mcp;
 mod output;
+mod progress;
 mod recall;
 mod replay;
 mod review;
 mod serve;
 mod show;
+mod typos;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -25,6 +32,10 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 /// Keeps long LLM conversations inside a token budget without losing what matters.
 #[derive(Parser)]
 #[command(name = "threadfold", bin_name = "threadfold", version)]
+#[command(after_help = "Examples:
+  threadfold compact chat.json --budget 4k > short.json
+  threadfold compact session.jsonl --budget 4k --output markdown
+  threadfold serve --upstream https://api.openai.com --budget 50k")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -47,10 +58,13 @@ enum Command {
     Recall(recall::Args),
     Review(review::Args),
     Forget(forget::Args),
+    Completions(completions::Args),
 }
 
 fn run(args: &[OsString]) -> anyhow::Result<()> {
-    let matches = config::with_defaults(Cli::command(), args)?.try_get_matches_from(args)?;
+    let mut command = config::with_defaults(help::arrange(Cli::command()), args)?;
+    typos::warn_of_variables(&command);
+    let matches = command.try_get_matches_from_mut(args).map_err(|error| typos::name_variable(error, &command))?;
     match Cli::from_arg_matches(&matches)?.command {
         Command::Compact(args) => compact::run(&args),
         Command::Count(args) => count::run(&args),
@@ -63,6 +77,7 @@ fn run(args: &[OsString]) -> anyhow::Result<()> {
         Command::Recall(args) => recall::run(&args),
         Command::Review(args) => review::run(&args),
         Command::Forget(args) => forget::run(&args),
+        Command::Completions(args) => completions::run(&args, help::arrange(Cli::command())),
     }
 }
 
@@ -75,8 +90,9 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
             let _ = usage.print();
             if usage.use_stderr() { 2 } else { 0 }
         }
+        Err(Err(error)) if error.is::<output::Closed>() => 0,
         Err(Err(error)) => {
-            output::note(&format!("error: {error:#}"));
+            output::error(&error);
             1
         }
     };

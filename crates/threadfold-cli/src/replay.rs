@@ -3,8 +3,8 @@
 use anyhow::Result;
 use threadfold::Settings;
 
-use crate::archive;
 use crate::output::{self, grouped};
+use crate::{archive, progress};
 
 /// Make an archived fold again at the same cut, and show how its memory differs
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let fold = archive::open(args.settings.store.as_deref())?.fold(&args.id)?;
-    let (recorded, replayed) = (&fold.event, fold.replay(&args.settings)?);
+    let (recorded, replayed) = (&fold.event, progress::during("replaying", || fold.replay(&args.settings))?);
     let (old, new) = (format!("{}\n", recorded.compressed_summary), format!("{}\n", replayed.compressed_summary));
     let diff = similar::TextDiff::from_lines(&old, &new).unified_diff().header("recorded", "replayed").to_string();
     let value = serde_json::json!({"same": old == new, "diff": diff, "recorded": recorded, "replayed": replayed});

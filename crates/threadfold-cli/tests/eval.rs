@@ -112,7 +112,7 @@ fn a_bad_case_is_named_by_file_and_line() {
     let output =
         eval(&file(&folder, "cases.jsonl", format!("{good}\n{{\"messages\": [{{\"content\": \"x\"}}]}}\n")), "");
     let error = String::from_utf8_lossy(&output.stderr);
-    assert!(error.contains("cases.jsonl: line 2") && error.contains("no \"role\""), "{error}");
+    assert!(error.contains("cases.jsonl, conversation 2: line 2") && error.contains("no \"role\""), "{error}");
     assert!(output.stdout.is_empty() && !output.status.success());
 }
 

@@ -1,5 +1,8 @@
 //! The `threadfold` command, run as a user runs it.
 
+mod saved;
+mod usability;
+
 use std::fs::{self, File};
 use std::process::Command;
 
@@ -16,6 +19,10 @@ struct Run {
 
 /// Runs in a folder of its own, with `input` both in `chat.json` and on standard input.
 fn run(arguments: &str, input: impl AsRef<[u8]>) -> Run {
+    run_with(arguments, input, |_| {})
+}
+
+fn run_with(arguments: &str, input: impl AsRef<[u8]>, adjust: impl FnOnce(&mut Command)) -> Run {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("chat.json");
     fs::write(&path, input).unwrap();
@@ -25,6 +32,7 @@ fn run(arguments: &str, input: impl AsRef<[u8]>) -> Run {
     }
     command.env("XDG_DATA_HOME", folder.path());
     command.args(arguments.split(' ')).current_dir(&folder).stdin(File::open(path).unwrap());
+    adjust(&mut command);
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Run { succeeded: output.status.success(), stdout: text(output.stdout), stderr: text(output.stderr), folder }
@@ -190,7 +198,7 @@ fn bad_settings_are_refused_with_their_cause() {
 
 #[test]
 fn input_is_read_up_to_the_size_limit_and_refused_past_it() {
-    let padded = |bytes: usize| format!("[]{}", " ".repeat(bytes - 2));
+    let padded = |bytes: usize| format!("[{}]", " ".repeat(bytes - 2));
     assert_eq!(run("count --json", padded(MAX_BYTES)).json()["messages"], 0);
     run("count chat.json", padded(MAX_BYTES + 1)).assert_refused(&["chat.json", "64 MB", "limit"]);
 }
