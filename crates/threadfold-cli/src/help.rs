@@ -8,9 +8,13 @@ const EVERYDAY: [&str; 7] = ["budget", "keep", "model", "strategy", "summarizer"
 /// The other flags that it leaves out.
 const RARE: [&str; 6] = ["judge", "judge-url", "scale", "price", "cache-read", "cache-write"];
 const WIDEST: usize = 120;
+/// A place in the list after every flag of a command.
+const LAST: usize = 900;
 
 pub fn arrange(command: Command) -> Command {
-    let flag = |name: &'static str, action, help: &'static str| Arg::new(name).long(name).action(action).help(help);
+    let flag = |name: &'static str, action, help: &'static str| {
+        Arg::new(name).long(name).action(action).help(help).display_order(LAST)
+    };
     let heading = AnsiColor::Green.on_default().bold();
     command
         .styles(Styles::styled().header(heading).usage(heading).literal(AnsiColor::Cyan.on_default()))
@@ -25,7 +29,7 @@ pub fn arrange(command: Command) -> Command {
             )
             .global(true),
         )
-        .mut_arg("config", |arg| arg.hide_env(true))
+        .mut_arg("config", |arg| arg.hide_env(true).display_order(LAST))
         .mut_subcommands(shorten)
 }
 

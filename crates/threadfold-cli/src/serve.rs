@@ -12,7 +12,7 @@ use crate::output;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   threadfold serve --upstream https://api.openai.com
-  threadfold serve --listen 127.0.0.1:9000 --upstream https://api.anthropic.com --budget 50k --summarizer anthropic")]
+  threadfold serve --upstream https://api.anthropic.com --budget 50k --summarizer anthropic")]
 pub struct Args {
     /// The address to listen on
     #[arg(long, env = "THREADFOLD_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8787")]

@@ -90,6 +90,9 @@ pub fn flatten_one(raw: &str, transcript: &mut Transcript) -> String {
     }
     match ["image", "audio", "video", "document", "file"].into_iter().find(|medium| kind.contains(medium)) {
         Some(medium) => marker(medium, &first_text(&block, &["filename", "title"]), transcript),
+        None if matches!(kind.as_ref(), "text" | "input_text" | "output_text") && block.fields.len() <= 2 => {
+            String::new()
+        }
         None => minified(raw),
     }
 }

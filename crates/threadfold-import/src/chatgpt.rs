@@ -4,8 +4,8 @@ use threadfold_core::json::{self, Object};
 use threadfold_core::{Result, Role};
 
 use crate::blocks::{self, first_text};
+use crate::branch;
 use crate::transcript::Transcript;
-use crate::{branch, speakers};
 
 /// Citations are written between private-use characters, and mean nothing outside ChatGPT.
 const MARK_OPEN: char = '\u{e200}';
@@ -27,11 +27,8 @@ pub fn read<'a>(conversation: &Object<'a>, transcript: &mut Transcript<'a, '_>) 
 
 fn read_message<'a>(message: &Object<'a>, transcript: &mut Transcript<'a, '_>) -> Result<()> {
     let (author, content, metadata) = (message.object("author"), message.object("content"), message.object("metadata"));
-    let (speaker, recipient) = (author.text("role"), message.text("recipient"));
-    let Some(role) = speakers::clear(&speaker, &transcript.options.speakers) else {
-        return Err(transcript
-            .error(message.fields.first().map_or(transcript.file, |field| field.1), speakers::unknown(&speaker)));
-    };
+    let role = transcript.role(&author.text("role"), message.get("author").unwrap_or(transcript.file))?;
+    let recipient = message.text("recipient");
     let is_call = role == Role::Assistant && !matches!(recipient.as_ref(), "" | "all");
     let kind = content.text("content_type");
     if matches!(kind.as_ref(), "thoughts" | "reasoning_recap") {

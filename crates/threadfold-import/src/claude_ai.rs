@@ -6,7 +6,7 @@ use threadfold_core::Result;
 use threadfold_core::json::Object;
 
 use crate::transcript::Transcript;
-use crate::{blocks, branch, fence, speakers};
+use crate::{blocks, branch, fence};
 
 pub fn read<'a>(conversation: &Object<'a>, transcript: &mut Transcript<'a, '_>) -> Result<()> {
     let raw = conversation.array("chat_messages");
@@ -19,9 +19,8 @@ pub fn read<'a>(conversation: &Object<'a>, transcript: &mut Transcript<'a, '_>) 
     let shown = branch::to(leaf, messages.len(), parent);
     transcript.leave_out(branch::OTHERS, messages.len() - shown.len());
     for index in shown {
-        let (message, sender) = (&messages[index], messages[index].text("sender"));
-        let role = speakers::clear(&sender, &transcript.options.speakers);
-        let role = role.ok_or_else(|| transcript.error(raw[index], speakers::unknown(&sender)))?;
+        let message = &messages[index];
+        let role = transcript.role(&message.text("sender"), raw[index])?;
         transcript.start(role, message.get("created_at"))?;
         match message.array("content") {
             content if content.is_empty() => transcript.text(&message.text("text")),

@@ -97,7 +97,7 @@ impl<'a> Line<'a> {
     }
 
     fn speaks(&self) -> bool {
-        matches!(self.fields.text("type").as_ref(), "user" | "assistant") || self.queued().is_some()
+        self.message.has("content") || self.queued().is_some()
     }
 
     fn is_aside(&self) -> bool {
@@ -108,6 +108,8 @@ impl<'a> Line<'a> {
         let (queued, time) = (self.queued(), self.fields.get("timestamp"));
         let marks = queued.as_ref().unwrap_or(&self.fields);
         let Some(content) = self.message.get("content").or(marks.get("prompt")) else { return Ok(()) };
+        let speaker = if self.message.has("role") { self.message.text("role") } else { self.fields.text("type") };
+        let role = if queued.is_some() { Role::User } else { transcript.role(&speaker, content)? };
         let is_from_program = marks.is_true("isMeta")
             || marks.is_true("isApiErrorMessage")
             || !matches!(marks.object("origin").text("kind").as_ref(), "" | "human");
@@ -116,11 +118,11 @@ impl<'a> Line<'a> {
             transcript.summary(&summary, time)?;
         } else if is_from_program {
             transcript.leave_out(scaffolding::NAME, 1);
-        } else if self.fields.text("type") == "assistant" {
+        } else if role == Role::Assistant {
             transcript.resume(Role::Assistant, time)?;
             blocks::read(content, transcript);
         } else {
-            transcript.start(Role::User, time)?;
+            transcript.start(role, time)?;
             match json::string(content).as_deref().and_then(command) {
                 Some(command) => transcript.text(&command),
                 None => scaffolding::read_user(content, &TAGS, transcript),

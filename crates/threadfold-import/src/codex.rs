@@ -1,7 +1,7 @@
 //! A Codex rollout: Responses items, one a line, among events that mostly repeat them.
 
 use threadfold_core::json::Object;
-use threadfold_core::{Result, Role};
+use threadfold_core::{Error, Result, Role};
 
 use crate::transcript::Transcript;
 use crate::{blocks, branch, messages, scaffolding};
@@ -53,7 +53,9 @@ pub fn read<'a>(lines: &[&'a str], transcript: &mut Transcript<'a, '_>) -> Resul
                 None
             }
             "event_msg" if payload.text("type") == "thread_rolled_back" => {
-                let undone = payload.get("num_turns").and_then(|turns| turns.parse().ok()).unwrap_or(0);
+                let undone = blocks::first_text(&payload, &["num_turns"]).parse::<f64>();
+                let undone =
+                    undone.map_err(|_| Error::at(transcript.file, raw, "a rollback has no number of turns"))? as usize;
                 let start = requests.drain(requests.len().saturating_sub(undone)..).next().unwrap_or(entries.len());
                 transcript.leave_out(branch::OTHERS, entries.drain(start..).len());
                 None

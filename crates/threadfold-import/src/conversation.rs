@@ -22,7 +22,10 @@ pub struct Saved<'a> {
 
 /// One conversation, found but not yet read.
 pub struct Conversation<'a> {
-    file: &'a str,
+    /// Its part of the file, and the line and column at which that starts. Placing an error then takes no more
+    /// than that part, however many conversations have one.
+    text: &'a str,
+    start: (usize, usize),
     shape: Shape<'a>,
 }
 
@@ -33,8 +36,8 @@ enum Shape<'a> {
         items: Vec<&'a str>,
         list: Option<&'a str>,
     },
-    /// One object or list among others.
-    Value(&'a str),
+    /// One object or list, perhaps among others.
+    Value,
 }
 
 /// A conversation as a request that threadfold takes.
@@ -70,7 +73,7 @@ pub fn read(file: &str) -> Result<Saved<'_>> {
     if file.trim_start().is_empty() {
         return Err(Error::at(file, file, "the input is empty"));
     }
-    let conversation = |shape| Conversation { file, shape };
+    let conversation = |shape| Conversation { text: file, start: (1, 1), shape };
     if !records::is_json(file) {
         return Ok(Saved { conversations: vec![conversation(Shape::Text)], is_cut_off: false });
     }
@@ -82,10 +85,24 @@ pub fn read(file: &str) -> Result<Saved<'_>> {
         items = inner;
     }
     let conversations = match items.first() {
-        Some(first) if is_conversation(first) => items.into_iter().map(Shape::Value).map(conversation).collect(),
+        Some(first) if is_conversation(first) => placed(file, items),
         _ => vec![conversation(Shape::Records { items, list })],
     };
     Ok(Saved { conversations, is_cut_off })
+}
+
+fn placed<'a>(file: &'a str, values: Vec<&'a str>) -> Vec<Conversation<'a>> {
+    let (mut start, mut passed) = ((1, 1), 0);
+    let place = |text| {
+        let at = json::span(file, text).start;
+        let gap = &file[std::mem::replace(&mut passed, at)..at];
+        start = match gap.rsplit_once('\n') {
+            Some((lines, last)) => (start.0 + lines.matches('\n').count() + 1, last.chars().count() + 1),
+            None => (start.0, start.1 + gap.chars().count()),
+        };
+        Conversation { text, start, shape: Shape::Value }
+    };
+    values.into_iter().map(place).collect()
 }
 
 fn is_conversation(raw: &str) -> bool {
@@ -104,7 +121,7 @@ fn listed<'a>(object: &Object<'a>) -> Option<(&'static str, &'a str)> {
 impl<'a> Conversation<'a> {
     /// The JSON of a field beside its messages, such as `id`.
     pub fn field(&self, keys: &[&str]) -> Option<&'a str> {
-        if let Shape::Value(raw) = self.shape { json::field(raw, keys) } else { None }
+        if let Shape::Value = self.shape { json::field(self.text, keys) } else { None }
     }
 
     /// The title that its export gives it.
@@ -113,22 +130,29 @@ impl<'a> Conversation<'a> {
     }
 
     pub fn convert(&self, options: &Options) -> Result<Chat<'a>> {
+        let raw = self.text;
         let chat = match &self.shape {
-            Shape::Text => text::read(self.file, options),
+            Shape::Text => text::read(self.text, options),
             Shape::Records { items, list } => self.convert_records(items, *list, options),
-            Shape::Value(raw) => match Object::parse(raw) {
+            Shape::Value => match Object::parse(raw) {
                 Some(object) => self.convert_object(raw, &object, options),
                 None if raw.starts_with('[') => {
                     self.convert_records(&json::array(raw).unwrap_or_default(), Some(raw), options)
                 }
                 None => Err(self.no_messages(raw)),
             },
-        }?;
+        };
+        let chat = chat.map_err(|error| match error {
+            Error::Input { line: 1, column, cause } => {
+                Error::Input { line: self.start.0, column: self.start.1 + column - 1, cause }
+            }
+            error => error.from_line(self.start.0),
+        })?;
         Ok(Chat { title: self.title().map(Cow::into_owned).or(chat.title), ..chat })
     }
 
     fn convert_records(&self, items: &[&'a str], list: Option<&'a str>, options: &Options) -> Result<Chat<'a>> {
-        let mut transcript = Transcript::new(self.file, options);
+        let mut transcript = Transcript::new(self.text, options);
         if codex::is_log(items) {
             codex::read(items, &mut transcript)?;
             return transcript.finish("a Codex log");
@@ -156,7 +180,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn convert_object(&self, raw: &'a str, object: &Object<'a>, options: &Options) -> Result<Chat<'a>> {
-        let mut transcript = Transcript::new(self.file, options);
+        let mut transcript = Transcript::new(self.text, options);
         if object.has("mapping") {
             chatgpt::read(object, &mut transcript)?;
             return transcript.finish("a ChatGPT export");
@@ -179,7 +203,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn no_messages(&self, place: &str) -> Error {
-        Error::at(self.file, place, "expected a saved chat, or a list of messages under \"messages\" or \"input\"")
+        Error::at(self.text, place, "expected a saved chat, or a list of messages under \"messages\" or \"input\"")
     }
 }
 

@@ -72,5 +72,9 @@ pub fn name(role: Role) -> &'static str {
 /// Why a name cannot be placed, and the fix.
 pub fn unknown(name: &str) -> String {
     let name: String = name.chars().take(40).collect();
-    format!("{name:?} is not a known speaker; say who it is, as in --speaker {:?}", format!("{name}=user"))
+    format!(
+        "{name:?} is not a known speaker; add --speaker {:?} or {:?}",
+        format!("{name}=user"),
+        format!("{name}=assistant")
+    )
 }

@@ -88,7 +88,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 /// Each way to read a time, with the order of day and month that the reading assumes.
 fn readings(text: &str) -> Vec<(Option<DateOrder>, String)> {
     let text = text.trim();
-    match Pieces::parse(text).map(|pieces| pieces.to_string()).ok().or_else(|| unix(text)) {
+    match Pieces::parse(text).map(|pieces| pieces.to_string().replace("+00:00", "Z")).ok().or_else(|| unix(text)) {
         Some(time) => vec![(None, time)],
         None => spelled(&text.to_lowercase()).unwrap_or_default(),
     }
@@ -135,7 +135,7 @@ fn clock(parts: &regex::Captures) -> Option<String> {
     let number = |index| part(index).and_then(|digits| digits.parse::<i8>().ok()).unwrap_or(0);
     let hour = part(4).map_or(number(1), |half| number(1) % 12 + if half == "p" { 12 } else { 0 });
     let zone = match part(6).zip(part(7)) {
-        Some((hours, minutes)) => format!("{hours}:{minutes}"),
+        Some((hours, minutes)) => format!("{hours}:{minutes}").replace("+00:00", "Z"),
         None => part(8).map_or("", |_| "Z").into(),
     };
     Some(format!("T{}{zone}", Time::new(hour, number(2), number(3), 0).ok()?))

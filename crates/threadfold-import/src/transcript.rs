@@ -77,8 +77,10 @@ impl<'a, 'o> Transcript<'a, 'o> {
         self.turns.is_empty()
     }
 
-    pub fn error(&self, place: &str, cause: impl Into<String>) -> Error {
-        Error::at(self.file, place, cause)
+    /// Who the speaker of the message at `place` is.
+    pub fn role(&self, speaker: &str, place: &str) -> Result<Role> {
+        speakers::clear(speaker, &self.options.speakers)
+            .ok_or_else(|| Error::at(self.file, place, speakers::unknown(speaker)))
     }
 
     /// Counts something that the messages will not have, by its name in the plural.

@@ -1,6 +1,6 @@
 //! A line that starts like a speaker's turn: `User:`, `**Agent (Sam):**`, `[10:02] Human:` or `## Assistant`.
 
-use crate::time;
+use crate::{speakers, time};
 
 /// A label, with its time, is no longer than this.
 const LONGEST: usize = 120;
@@ -56,7 +56,13 @@ pub fn find(line: &str) -> Option<Label<'_>> {
         && name.split_whitespace().count() <= MOST_WORDS
         && !head.contains(['"', '{', '`', '\\', '=']);
     let later = after.filter(|after| before.is_none() && time::is_stamp(after));
-    is_name.then_some(Label { name, time: before.or(later), aside: after.filter(|_| later.is_none()), style, text })
+    let is_known = |name| speakers::clear(name, &[]).or_else(|| speakers::loose(name)).is_some();
+    let (name, aside) = match after.filter(|_| later.is_none()) {
+        // As in `Sam (Agent):`.
+        Some(aside) if is_known(aside) && !is_known(name) => (aside, Some(name)),
+        aside => (name, aside),
+    };
+    is_name.then_some(Label { name, time: before.or(later), aside, style, text })
 }
 
 /// Takes the marks of a heading, a list or a quote off a line.
@@ -89,9 +95,9 @@ fn leading_time(head: &str) -> (Option<&str>, &str) {
     if let Some((stamp, rest)) = bracketed.filter(|(stamp, _)| stamp.contains(|c: char| c.is_ascii_digit())) {
         return (Some(stamp), rest);
     }
-    // The name is the first word that no date has.
-    let mut words = plain.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
-    let name = words.find(|word| !time::is_date_word(word));
+    // The name is the first word that no date has, unless it is one such as Jan.
+    let words = plain.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    let name = words.clone().find(|word| !time::is_date_word(word)).or(words.last());
     let (stamp, rest) = plain.split_at(name.map_or(0, |name| name.as_ptr().addr() - plain.as_ptr().addr()));
     let stamp = stamp.trim_end_matches(|c: char| !c.is_alphanumeric());
     let starts_sentence = stamp.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("at "));

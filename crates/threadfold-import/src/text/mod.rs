@@ -3,6 +3,9 @@
 mod cast;
 mod label;
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use threadfold_core::{Error, Result, Role};
 
 use crate::transcript::Transcript;
@@ -10,10 +13,12 @@ use crate::{Chat, Options, fence, records, speakers};
 use cast::Cast;
 use label::{Label, Style};
 
+/// A chat saved from a terminal has these around its labels.
+static COLOURS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("it is a valid pattern"));
+
 struct Line<'a> {
     text: &'a str,
     label: Option<Label<'a>>,
-    is_code: bool,
 }
 
 pub fn is_speaker_heading(line: &str) -> bool {
@@ -23,7 +28,7 @@ pub fn is_speaker_heading(line: &str) -> bool {
 
 pub fn read(file: &str, options: &Options) -> Result<Chat<'static>> {
     let file = file.replace("\r\n", "\n").replace('\r', "\n");
-    let file = file.as_str();
+    let file = &*COLOURS.replace_all(&file, "");
     let mut cast = Cast::find(lines(file, options).map_while(Result::ok).filter_map(|line| line.label), file, options)?;
     let mut transcript = Transcript::new(file, options);
     let (mut speaker, mut said) = (None, String::new());
@@ -36,7 +41,7 @@ pub fn read(file: &str, options: &Options) -> Result<Chat<'static>> {
             said.extend(label.aside.map(|aside| format!("({aside}) ")));
             said.extend([label.text, "\n"]);
         } else {
-            said.extend([if line.is_code { line.text } else { line.text.trim_end() }, "\n"]);
+            said.extend([line.text.trim_end(), "\n"]);
         }
     }
     if speaker.is_none() {
@@ -60,7 +65,7 @@ fn lines<'a>(file: &'a str, options: &'a Options) -> impl Iterator<Item = Result
         let is_speaker = label.as_ref().is_some_and(|label| speakers::clear(label.name, &options.speakers).is_some());
         let Some((opener, has_hidden)) = open else {
             open = fence::split(label.as_ref().map_or(text, |label| label.text)).map(|(fence, _)| (fence, false));
-            return Some(Ok(Line { text, label, is_code: false }));
+            return Some(Ok(Line { text, label }));
         };
         let spoken = label.filter(|_| is_speaker).map(|label| label.text);
         open = match fence::split(spoken.unwrap_or(text)).filter(|(fence, _)| fence.starts_with(opener)) {
@@ -71,14 +76,12 @@ fn lines<'a>(file: &'a str, options: &'a Options) -> impl Iterator<Item = Result
             None if text.trim_end().ends_with(opener) && !text.trim_end().trim_end_matches('`').contains('`') => None,
             _ => Some((opener, has_hidden || is_speaker)),
         };
-        Some(Ok(Line { text, label: None, is_code: true }))
+        Some(Ok(Line { text, label: None }))
     })
 }
 
 fn end_turn(speaker: Option<Role>, said: &str, transcript: &mut Transcript) {
-    let is_rule = |line: &str| {
-        line.len() >= 3 && ["-", "=", "*", "_"].iter().any(|mark| line.trim_matches(|c| mark.contains(c)).is_empty())
-    };
+    let is_rule = |line: &str| line.len() >= 3 && line.chars().all(|c| "-=*_".contains(c));
     if speaker.is_some() {
         let said = said.trim_start_matches('\n').trim_end();
         let said = said.rsplit_once('\n').filter(|(_, last)| is_rule(last)).map_or(said, |(said, _)| said.trim_end());

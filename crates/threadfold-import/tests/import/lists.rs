@@ -86,6 +86,17 @@ fn a_record_that_is_no_message_is_named_by_its_line() {
 }
 
 #[test]
+fn an_error_in_a_later_conversation_is_placed_in_the_file() {
+    let (good, bad) = (r#"[["user", "é"]]"#, r#"[["Sam", "Hi"]]"#);
+    for (file, place) in
+        [(format!("[{good}, {bad}]"), "line 1, column 20"), (format!("{good}\n\n {bad}"), "line 3, column 3")]
+    {
+        let error = threadfold_import::read(&file).unwrap().conversations[1].convert(&Default::default()).unwrap_err();
+        assert!(error.to_string().starts_with(place), "{error}");
+    }
+}
+
+#[test]
 fn too_many_messages_or_records_are_refused() {
     assert!(refusal(&"[\"user\",\"a\"]".repeat(MAX_MESSAGES + 2)).contains("200000 messages"));
     assert!(refusal(&"{}".repeat(MAX_RECORDS + 1)).contains("2000000 records"));

@@ -20,6 +20,7 @@ fn labels_as_people_write_them_give_the_same_messages() {
         "User: Hi\n    Agent: Hello\n    User: Bye",
         "[10:02] User: Hi\n[10:03] Agent: Hello\n10:04 AM - User: Bye",
         "用户：Hi\n助手：Hello\n用户：Bye",
+        "User: Hi\n\u{1b}[1;32mAgent:\u{1b}[0m Hello\nUser: Bye",
         "```text\nUser: Hi\nAgent: Hello\nUser: Bye\n```",
     ] {
         assert_eq!(outline(&chat(file)), ["user: Hi", "assistant: Hello", "user: Bye"], "{file}");
@@ -54,7 +55,14 @@ fn system_and_tool_labels_count_in_their_places() {
 }
 
 #[test]
+fn a_role_in_brackets_places_a_name() {
+    let lines = outline(&chat("Mira (Customer): Hi\nSam (Agent): Hello"));
+    assert_eq!(lines, ["user: (Mira) Hi", "assistant: (Sam) Hello"]);
+}
+
+#[test]
 fn an_unknown_speaker_must_be_named() {
+    assert!(refusal("9:00 User: Hi\n9:01 Jan: Hello").contains("\"Jan\" is not a known speaker"));
     let options = Options { speakers: vec!["sam lee=assistant".parse().unwrap()], ..Options::default() };
     for file in ["User: Hi\nSam Lee: Hello\nUser: Bye", "[9:00] User: Hi\n[9:01] Sam Lee: Hello\n[9:02] Agent: Bye"] {
         let error = refusal(file);
