@@ -2,9 +2,11 @@
 
 import asyncio
 import concurrent.futures
+import gc
 import re
 import sys
 import threading
+import weakref
 
 import pytest
 from provider import MODEL_FACT, PATIENCE, SUMMARY
@@ -178,3 +180,16 @@ def test_a_broken_detector_stops_the_call_before_anything_is_stored(threadfold, 
     assert capfd.readouterr().err == ""
     assert not any(b"depot" in path.read_bytes() for path in tmp_path.glob("folds.db*"))
     assert "compression_id" not in threadfold("log", "--store", store, "--json")
+
+
+def test_a_compactor_whose_hooks_are_its_owners_methods_is_collected():
+    class Chat:
+        def __init__(self):
+            self.compactor = tf.Compactor(budget=1000, summarizer=self.hook, scorer=self.hook, detector=self.hook)
+
+        def hook(self, *_):
+            return []
+
+    chat = weakref.ref(Chat())
+    gc.collect()
+    assert chat() is None

@@ -61,10 +61,24 @@ def test_python_exits_cleanly_while_another_thread_is_in_a_detector(tmp_path):
     assert run_script(tmp_path, script) == "True\n"
 
 
-@pytest.mark.parametrize("store", ["folds.db", os.environ.get("TEST_POSTGRES")])
+def test_topics_in_a_forked_child_is_an_error_and_not_a_hang(tmp_path):
+    script = """
+        import os, threadfold
+        threadfold.compact([], budget=100, strategy="topics")
+        if os.fork() == 0:
+            try:
+                threadfold.compact([], budget=100, strategy="topics")
+            except threadfold.SettingsError as error:
+                print(error)
+        else:
+            os.wait()
+    """
+    assert "spawn" in run_script(tmp_path, script)
+
+
+@pytest.mark.parametrize("store", ["folds.db", os.environ.get("TEST_POSTGRES")], ids=["sqlite", "postgres"])
 def test_a_forked_child_and_its_parent_both_go_on(tmp_path, store):
-    if not store:
-        pytest.skip("needs scripts/with-postgres")
+    assert store, "TEST_POSTGRES is unset; run under scripts/with-postgres"
     script = f"""
         import os, sys, warnings, threadfold
         from proxy_client import history

@@ -1,11 +1,13 @@
 //! The compactor and its result.
 
+use std::sync::OnceLock;
+
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use threadfold::{Error, Feedback, Format, Options, Receipt, Report, Settings, State};
+use threadfold::{Error, Feedback, Format, Options, Receipt, Report, Settings, State, Strategy};
 
 use crate::encode::Json;
-use crate::errors::{InputError, to_python};
+use crate::errors::{InputError, SettingsError, to_python};
 use crate::hooks::{self, PythonSummarizer, detached};
 use crate::settings;
 
@@ -27,6 +29,17 @@ impl Drop for Compactor {
 }
 
 impl Compactor {
+    /// The embedding model's thread pool does not survive a fork, and a child would wait for it for ever.
+    fn claim_threads(&self) -> PyResult<()> {
+        static OWNER: OnceLock<u32> = OnceLock::new();
+        let embeds = self.engine().settings().strategy == Some(Strategy::Topics);
+        if embeds && *OWNER.get_or_init(|| self.process) != self.process {
+            let cause = "topics cannot run in a fork of a process that has used it; start workers with \"spawn\"";
+            return Err(SettingsError::new_err(cause));
+        }
+        Ok(())
+    }
+
     fn engine(&self) -> &threadfold::Compactor {
         self.engine.as_ref().expect("it has not been dropped")
     }
@@ -55,6 +68,7 @@ impl Compactor {
     }
 
     fn run(&self, request: &Json, is_live: bool, state: Option<&Json>, changes: &Bound<PyDict>) -> PyResult<Compacted> {
+        self.claim_threads()?;
         let not_a_state = |_| InputError::new_err("state is not the state of an earlier result");
         let state: Option<State> =
             state.map(|state| serde_json::from_str(&state.0)).transpose().map_err(not_a_state)?;
@@ -82,6 +96,7 @@ impl Compactor {
     }
 
     fn warm_up(&self, py: Python) -> PyResult<()> {
+        self.claim_threads()?;
         detached(py, || self.engine().warm_up())
     }
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping
@@ -58,18 +59,27 @@ class Compactor:
             self._summarizer = Summarizer(summarizer, settings.get("summarizer_timeout"))
         else:
             settings["summarizer"] = summarizer
-        self._settings, self._hooks = settings, (self._summarizer, scorer, detector)
+        self._settings = settings
+        self._hooks = [
+            self._summarizer,
+            *(None if hook is None else functools.partial(hook) for hook in (scorer, detector)),
+        ]
         self._has_model = summarizer not in (None, "builtin")
-        self._made: _native.Compactor | None = _native.Compactor(settings, *self._hooks)
+        self._made: _native.Compactor | None = self._make()
         if settings.get("store"):
             _connected.add(weakref.ref(self, _connected.discard))
+
+    def _make(self) -> _native.Compactor:
+        # The garbage collector cannot see into the engine, so a hook that is a method of this one's owner would leak it.
+        hooks: list[Any] = [None if hook is None else weakref.proxy(hook) for hook in self._hooks]
+        return _native.Compactor(self._settings, *hooks)
 
     @property
     def _engine(self) -> _native.Compactor:
         # A fork copies locks and the list of running jobs, but not the threads that held them.
         made = self._made
         if made is None or made.process != os.getpid():
-            made = self._made = _native.Compactor(self._settings, *self._hooks)
+            made = self._made = self._make()
         return made
 
     def prepare(self, messages: Messages, **call: Unpack[Call]) -> Result:

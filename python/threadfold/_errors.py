@@ -51,6 +51,6 @@ def unknown_setting(name: str, settings: list[str]) -> SettingsError:
     from ._compactor import CALL_KEYWORDS, HOOK_KEYWORDS
 
     if name in CALL_KEYWORDS:
-        return SettingsError(f'"{name}" is not a setting; pass it with the messages')
+        return SettingsError(f'"{name}" is not a setting; pass it to prepare()')
     closest = difflib.get_close_matches(name, [*settings, *CALL_KEYWORDS, *HOOK_KEYWORDS], n=1)
     return SettingsError(f'there is no setting "{name}"' + "".join(f'; did you mean "{name}"?' for name in closest))
