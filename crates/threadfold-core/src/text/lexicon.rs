@@ -6,7 +6,10 @@ use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::cues::{CHINESE, Cues, JAPANESE, LANGUAGES, PHRASES};
-use super::scan::{self, Break, Shape};
+use super::hash::pair;
+use super::scan::{Break, scan};
+use super::shape::Shape;
+use super::stem::stem;
 use crate::tokens::Encoding;
 
 #[derive(Debug, Clone, Copy)]
@@ -111,12 +114,11 @@ impl Lexicon {
     /// Adds a text's words and returns where they are in `words`.
     pub fn read(&mut self, text: &str) -> Range<usize> {
         let first = self.words.len();
-        for span in scan::scan(text) {
-            let word = &text[span.start..span.end];
-            let entry = self.entry_of.get(&span.hash).copied().unwrap_or_else(|| self.add_entry(word, span.hash));
+        for span in scan(text) {
+            let known = self.entry_of.get(&span.hash).copied();
+            let entry = known.unwrap_or_else(|| self.add_entry(&text[span.start..span.end], span.hash));
             let Entry { term, shape, quarters, .. } = self.entries[entry as usize];
-            let is_name =
-                span.before < Break::Sentence && self.words.len() > first && word.starts_with(char::is_uppercase);
+            let is_name = (span.before < Break::Sentence) & (self.words.len() > first) & has_capital(text, span.start);
             let (start, end) = (span.start as u32, span.end as u32);
             self.words.push(Word {
                 start,
@@ -133,15 +135,29 @@ impl Lexicon {
         self.detect_languages(text, first);
         self.match_phrases(first);
         for index in first..self.words.len() {
-            self.settle(text, index, index == first);
+            let word = &self.words[index];
+            let is_ordinary = (word.shape == Shape::Plain)
+                & (word.before != Break::Sentence)
+                & !word.is_name
+                & !word.has(Cues::MONTH);
+            if !is_ordinary {
+                self.settle(text, index, index == first);
+            }
+            let word = &self.words[index];
+            let term = &mut self.terms[word.term as usize];
+            term.uses += 1;
+            term.capitals += i32::from(word.is_name) - i32::from(!has_capital(text, word.start as usize));
+            term.cues |= word.cues & (Cues::NUMBER | Cues::WEEKDAY | Cues::MONTH | Cues::TIME);
         }
-        self.unpair_across_words(first);
+        if !text.is_ascii() {
+            self.unpair_across_words(first);
+        }
         first..self.words.len()
     }
 
     /// A term for something that is not one word, such as a tool's use on a file.
     pub fn compound(&mut self, parts: &[u32], shape: Shape) -> u32 {
-        self.term(parts.iter().fold(0, |hash, &part| scan::pair(hash, u64::from(part))), shape, |_| 0.5)
+        self.term(parts.iter().fold(0, |hash, &part| pair(hash, u64::from(part))), shape, |_| 0.5)
     }
 
     fn term(&mut self, hash: u64, shape: Shape, rarity: impl FnOnce(Encoding) -> f32) -> u32 {
@@ -153,15 +169,15 @@ impl Lexicon {
 
     #[cold]
     fn add_entry(&mut self, word: &str, hash: u64) -> u32 {
-        let word: &str = &word.nfc().collect::<String>();
+        let spaced = if word.is_ascii() { [" ", word].concat() } else { " ".chars().chain(word.nfc()).collect() };
+        let word = &spaced[1..];
         let shape = Shape::of(word);
-        let spaced = format!(" {word}");
         let rarity = |encoding: Encoding| match shape {
             Shape::Plain => encoding.rarity(&spaced.to_lowercase()),
             Shape::Ideograph => 0.0,
             _ => 1.0,
         };
-        let term = self.term(scan::stem(word, shape), shape, rarity);
+        let term = self.term(stem(word, shape), shape, rarity);
         let quarters = match shape {
             Shape::Ideograph => IDEOGRAPH_QUARTERS,
             _ => u8::try_from(4 * self.encoding.count(&spaced)).unwrap_or(u8::MAX),
@@ -253,7 +269,7 @@ impl Lexicon {
         if word.before == Break::Sentence
             && previous.is_some_and(|previous| gap(previous) == ". " && continues_sentence(&previous, text))
         {
-            (word.before, word.is_name) = (Break::None, text[word.range()].starts_with(char::is_uppercase));
+            (word.before, word.is_name) = (Break::None, has_capital(text, word.start as usize));
         }
         let starts_line = word.before == Break::Line || is_first;
         let has_item = || text[word.end as usize..].strip_prefix(['.', ')']).is_some_and(|rest| rest.starts_with(' '));
@@ -273,7 +289,7 @@ impl Lexicon {
             let first = previous
                 .filter(|first| first.shape == Shape::Ideograph && first.end == word.start && first.is_content());
             if let Some(first) = first.filter(|_| word.is_content()) {
-                let hash = scan::pair(self.entries[first.entry as usize].hash, self.entries[word.entry as usize].hash);
+                let hash = pair(self.entries[first.entry as usize].hash, self.entries[word.entry as usize].hash);
                 word.term = self.term(hash, Shape::Ideograph, |encoding| {
                     encoding.rarity(&text[first.start as usize..word.end as usize])
                 });
@@ -303,11 +319,16 @@ impl Lexicon {
         {
             (word.shape, self.terms[word.term as usize].shape) = (Shape::Code, Shape::Code);
         }
-        let term = &mut self.terms[word.term as usize];
-        term.uses += 1;
-        term.capitals += i32::from(word.is_name) - i32::from(!text[word.range()].starts_with(char::is_uppercase));
-        term.cues |= word.cues & (Cues::NUMBER | Cues::WEEKDAY | Cues::MONTH | Cues::TIME);
         self.words[index] = word;
+    }
+}
+
+fn has_capital(text: &str, word_start: usize) -> bool {
+    match text.as_bytes()[word_start] {
+        byte @ ..0x80 => byte.is_ascii_uppercase(),
+        // The first bytes of Chinese and Japanese characters.
+        0xe3..=0xe9 => false,
+        _ => text[word_start..].starts_with(char::is_uppercase),
     }
 }
 

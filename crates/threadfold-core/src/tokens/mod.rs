@@ -1,6 +1,8 @@
 //! How many tokens each part of a request takes for a given model.
 
 mod media;
+mod memo;
+mod pieces;
 mod text;
 mod tools;
 

@@ -1,11 +1,11 @@
-//! Exact token counts of text, made fast by remembering the count of each word.
+//! Exact token counts of text, made fast by remembering what each word encodes to.
 
-use std::hash::BuildHasher;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::OnceLock;
 
-use foldhash::quality::RandomState;
 use serde::Deserialize;
+
+use super::memo::{Encoded, LONGEST_PIECE, Memo};
+use super::pieces;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,39 +15,11 @@ pub enum Encoding {
     Cl100k,
 }
 
-/// A fixed table shared by all threads. A slot holds 56 bits of a piece's hash and its count in the low byte.
-struct Memo {
-    hasher: RandomState,
-    slots: Box<[AtomicU64]>,
+/// Whether it is one word of English letters, which neither encoding splits before it merges bytes.
+fn is_plain(piece: &[u8]) -> bool {
+    let word = piece.strip_prefix(b" ").unwrap_or(piece);
+    word.split_first().is_some_and(|(first, rest)| first.is_ascii_alphabetic() && rest.iter().all(u8::is_ascii_lowercase))
 }
-
-const SLOTS: usize = 1 << 17;
-/// Longer pieces rarely repeat, and this keeps a count within its byte.
-const LONGEST_REMEMBERED: usize = 96;
-
-impl Memo {
-    fn new() -> Self {
-        Self { hasher: RandomState::default(), slots: (0..SLOTS).map(|_| AtomicU64::new(0)).collect() }
-    }
-
-    fn count(&self, piece: &str, count: impl FnOnce() -> usize) -> usize {
-        if piece.len() > LONGEST_REMEMBERED {
-            return count();
-        }
-        let hash = self.hasher.hash_one(piece);
-        let slot = &self.slots[hash as usize % SLOTS];
-        let known = slot.load(Relaxed);
-        if known >> 8 == hash >> 8 {
-            return (known & 0xff) as usize;
-        }
-        let tokens = count();
-        slot.store(hash & !0xff | tokens as u64, Relaxed);
-        tokens
-    }
-}
-
-/// Counts for each encoding, then rarities for each.
-static MEMOS: [LazyLock<Memo>; 4] = [const { LazyLock::new(Memo::new) }; 4];
 
 impl Encoding {
     fn tokenizer(self) -> &'static bpe_openai::Tokenizer {
@@ -57,17 +29,40 @@ impl Encoding {
         }
     }
 
-    pub fn count(self, text: &str) -> usize {
-        let memo = &*MEMOS[self as usize];
-        let count = |piece: &str| memo.count(piece, || self.tokenizer().count(piece));
-        let (mut total, mut start) = (0, 0);
-        for at in memchr::memchr2_iter(b' ', b'\n', text.as_bytes()) {
-            if let Some(cut) = token_boundary(text, at) {
-                total += count(&text[start..cut]);
-                start = cut;
+    /// It starts out with the vocabulary's own words, the commonest in front.
+    fn memo(self) -> &'static Memo {
+        static MEMOS: [OnceLock<Memo>; 2] = [const { OnceLock::new() }; 2];
+        MEMOS[self as usize].get_or_init(|| {
+            let (memo, vocabulary) = (Memo::new(), &self.tokenizer().bpe);
+            let tokens = (0..vocabulary.num_tokens() as u32).rev().map(|id| (id, vocabulary.token_bytes(id)));
+            for (id, word) in tokens.filter(|(_, bytes)| is_plain(bytes)) {
+                memo.insert(memo.hash(word, word.len()), Encoded::of(&[id]));
             }
-        }
-        total + count(&text[start..])
+            memo
+        })
+    }
+
+    pub fn count(self, text: &str) -> usize {
+        let (memo, mut total) = (self.memo(), 0);
+        pieces::for_each(text, |piece| {
+            total += if piece.len() <= LONGEST_PIECE {
+                let hash = memo.hash(&text.as_bytes()[piece.start..], piece.len());
+                memo.get(hash).unwrap_or_else(|| self.learn(hash, &text[piece])).count()
+            } else {
+                self.tokenizer().count(&text[piece])
+            };
+        });
+        total
+    }
+
+    #[cold]
+    fn learn(self, hash: u64, piece: &str) -> Encoded {
+        let encoded = Encoded::of(&match is_plain(piece.as_bytes()) {
+            true => self.tokenizer().bpe.encode_via_backtracking(piece.as_bytes()),
+            false => self.tokenizer().encode(piece),
+        });
+        self.memo().insert(hash, encoded);
+        encoded
     }
 
     /// How rare a word is in text at large, from 0 to 1. Token ids rise as tokens get rarer, which makes the
@@ -75,25 +70,10 @@ impl Encoding {
     pub fn rarity(self, word: &str) -> f32 {
         const COMMONEST: f32 = 500.0;
         const RAREST: f32 = 400_000.0;
-        let percent = MEMOS[2 + self as usize].count(word, || {
-            match self.tokenizer().bpe.encode_via_backtracking(word.as_bytes())[..] {
-                [id] => (100.0 * (id as f32 / COMMONEST).max(1.0).ln() / (RAREST / COMMONEST).ln()) as usize,
-                _ => 100,
-            }
-        });
-        percent as f32 / 100.0
+        let hash = (word.len() <= LONGEST_PIECE).then(|| self.memo().hash(word.as_bytes(), word.len()));
+        let id = hash.and_then(|hash| self.memo().get(hash).unwrap_or_else(|| self.learn(hash, word)).id());
+        id.map_or(1.0, |id| (100.0 * (id as f32 / COMMONEST).max(1.0).ln() / (RAREST / COMMONEST).ln()).floor() / 100.0)
     }
-}
-
-/// A place at this space or newline that no token of either encoding spans.
-fn token_boundary(text: &str, at: usize) -> Option<usize> {
-    let bytes = text.as_bytes();
-    if bytes[at] == b'\n' {
-        // o200k lets punctuation absorb newlines and slashes.
-        return bytes.get(at + 1).is_some_and(|&next| next.is_ascii_graphic() && next != b'/').then_some(at + 1);
-    }
-    let follows_word = at > 0 && (bytes[at - 1].is_ascii_graphic() || !text[..at].ends_with(char::is_whitespace));
-    follows_word.then_some(at)
 }
 
 #[cfg(test)]
@@ -125,14 +105,27 @@ mod tests {
             "-",
             "<|endoftext|>",
             "\u{301}",
+            "\0",
+            "\u{7f}",
+            "\u{85}",
+            "²",
+            "7",
+            "x",
         ];
         let references = [
             (Encoding::O200k, tiktoken_rs::o200k_base_singleton()),
             (Encoding::Cl100k, tiktoken_rs::cl100k_base_singleton()),
         ];
+        for (encoding, reference) in references {
+            let vocabulary = &encoding.tokenizer().bpe;
+            let words = (0..vocabulary.num_tokens() as u32).map(|id| vocabulary.token_bytes(id));
+            for word in words.filter(|word| is_plain(word)).step_by(7).flat_map(str::from_utf8) {
+                assert_eq!(encoding.count(word), reference.count_ordinary(word), "{encoding:?} {word:?}");
+            }
+        }
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..20_000 {
-            let text: String = (0..random.usize(0..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        for _ in 0..10_000 {
+            let text: String = (0..random.usize(0..40)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             for (encoding, reference) in references {
                 assert_eq!(encoding.count(&text), reference.count_ordinary(&text), "{encoding:?} {text:?}");
             }

@@ -1,0 +1,77 @@
+//! Hashes of words, the same in either case and however their accents are saved.
+
+use unicode_normalization::UnicodeNormalization;
+
+/// No text has these bytes, so no word makes a factor zero.
+const SEEDS: [u64; 2] = [0xf93c_6ef3_72fe_94f8, 0xfe37_79b9_7f4a_7c15];
+
+/// A mark that some systems save apart from its letter or kana.
+pub fn is_accent(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36f}' | '\u{3099}' | '\u{309a}')
+}
+
+/// The first sixteen bytes as one number, padded with zeros. Working on that spares a branch for each byte.
+#[inline]
+pub fn load(bytes: &[u8]) -> u128 {
+    let padded = || bytes.iter().rev().fold(0, |wide, &byte| wide << 8 | u128::from(byte));
+    bytes.first_chunk().copied().map_or_else(padded, u128::from_le_bytes)
+}
+
+/// Fewer than sixteen of those bytes.
+#[inline]
+pub fn prefix(wide: u128, length: usize) -> u128 {
+    wide & ((1 << (8 * length)) - 1)
+}
+
+#[inline]
+pub fn pair(first: u64, second: u64) -> u64 {
+    let product = u128::from(first ^ SEEDS[0]) * u128::from(second ^ SEEDS[1]);
+    (product >> 64) as u64 ^ product as u64
+}
+
+/// The hash of a word of fewer than sixteen ASCII characters, given in lower case.
+#[inline]
+pub fn of_short(word: u128) -> u64 {
+    pair(word as u64, (word >> 64) as u64)
+}
+
+pub fn hash(word: &str) -> u64 {
+    let lower = |c: char| match c {
+        '’' => '\'',
+        // These scripts have no case, and looking that up is slow.
+        '\u{3000}'..='\u{9fff}' => c,
+        _ => c.to_lowercase().next().unwrap_or(c),
+    };
+    match word.is_ascii() {
+        true => of_chars(word.bytes().map(|byte| byte.to_ascii_lowercase().into())),
+        false if word.contains(is_accent) => of_chars(word.nfc().map(lower)),
+        false => of_chars(word.chars().map(lower)),
+    }
+}
+
+fn of_chars(chars: impl Iterator<Item = char>) -> u64 {
+    let (mut wide, mut length) = (0, 0);
+    for c in chars {
+        let (code, width) = if c.is_ascii() { (u128::from(c), 1) } else { (u128::from(c) << 8 | 0x80, 4) };
+        if length + width > 16 {
+            (wide, length) = (of_short(wide).into(), 8);
+        }
+        (wide, length) = (wide | code << (8 * length), length + width);
+    }
+    of_short(wide)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scanning_gives_each_word_the_hash_that_it_has_alone() {
+        let text = "A plain Word, INTERNATIONALISM and counterrevolutionary cafe\u{301} don’t a1 你 @at [z] `a` {z} end";
+        for span in crate::text::scan::scan(text) {
+            assert_eq!(span.hash, hash(&text[span.start..span.end].to_lowercase()));
+        }
+        assert_eq!(hash("cafe\u{301}"), hash("CAFÉ"));
+        assert_ne!(hash("counterrevolutionary"), hash("counterrevolutionize"));
+    }
+}
