@@ -62,7 +62,12 @@ impl<'h, 'a> Draft<'h, 'a> {
         }
         let strategy = settings.strategy.unwrap_or_default();
         let mut plan = Plan::new(history, settings, &limits)?;
-        let notes = Notes::take(&plan);
+        let asking = recall::asking_turn(history).filter(|&turn| recall::question(history, turn).is_some());
+        let (notes, asked) = crate::parallel::join(
+            asking.map_or(0, |_| history.shareable_bytes()),
+            || Notes::take(&plan),
+            || asking.map(|turn| (turn, Index::build(history, &plan.cut(), history.len()))),
+        );
         if strategy == Strategy::Selective {
             strategy::keep_important(&mut plan, &notes, settings, host);
         }
@@ -98,7 +103,9 @@ impl<'h, 'a> Draft<'h, 'a> {
             recalled_turns: Vec::new(),
             outgoing,
         };
-        draft.recall(strategy);
+        if let Some((turn, index)) = asked {
+            draft.recall(strategy, turn, index);
+        }
         let reserve = if host.summarizer().is_some() { limits.summary.min(draft.plan.folded_tokens() / 2) } else { 0 };
         draft.fit(Some(reserve))?;
         Ok(draft)
@@ -120,16 +127,14 @@ impl<'h, 'a> Draft<'h, 'a> {
     }
 
     /// Joins to the live request the folded passages that it asks about.
-    fn recall(&mut self, strategy: Strategy) {
+    fn recall(&mut self, strategy: Strategy, turn: usize, index: Index) {
         let (history, state) = (self.plan.history, &mut self.state);
-        let Some(turn) = recall::asking_turn(history) else { return };
         // Recall may not take the room that rules and open items need.
         let free = self.plan.ceiling.saturating_sub(self.plan.tokens());
         let room = self.limits.recall.min((free / 3).max(free.saturating_sub(self.limits.memory)));
         // A running summary folds too often for an excerpt to be worth its tokens twice.
         let room = if strategy == Strategy::Rolling { room.min(self.limits.memory) } else { room };
-        let recalled =
-            recall::recall(history, state, turn, room, || Index::build(history, &state.fold.cut, state.fold.at).into());
+        let recalled = recall::recall(history, state, turn, room, || index.narrowed(&state.fold.cut).into());
         if !recalled.text.is_empty() {
             state.recalls.push(Recall { turn, key: state.fold.key, text: recalled.text });
             self.recalled_turns = recalled.turns;

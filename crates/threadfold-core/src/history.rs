@@ -1,7 +1,7 @@
 //! A request that has been read and measured.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
@@ -9,12 +9,12 @@ use jiff::tz::TimeZone;
 use crate::error::{Error, Result};
 use crate::identity::Key;
 use crate::measure::{Measure, Measures, Recollection};
-use crate::models;
 use crate::redact::Redactor;
 use crate::settings::Settings;
 use crate::time;
 use crate::tokens::{Counter, PER_REQUEST, Usage};
 use crate::wire::{Format, Message, Persistence, Request, Role};
+use crate::{models, parallel};
 
 pub struct History<'a> {
     pub(crate) request: Request<'a>,
@@ -29,10 +29,10 @@ pub struct History<'a> {
     zone: Option<TimeZone>,
     is_shadow: bool,
     recollection: Recollection<'a>,
-    views: Vec<OnceCell<Box<Message<'a>>>>,
+    views: Vec<OnceLock<Box<Message<'a>>>>,
     pub(crate) redactor: Redactor,
     /// The turns that masking changes. Made at the first use, since most requests need none.
-    masked: OnceCell<Vec<OnceCell<Option<Box<Message<'a>>>>>>,
+    masked: OnceLock<Vec<OnceLock<Option<Box<Message<'a>>>>>>,
 }
 
 impl<'a> History<'a> {
@@ -49,19 +49,27 @@ impl<'a> History<'a> {
             lead: 0,
             is_shadow: settings.shadow,
             redactor: Redactor::default(),
-            masked: OnceCell::new(),
+            masked: OnceLock::new(),
             zone: time::zone(settings.time_zone.as_deref())?,
             measures: Vec::new(),
             outside: Usage::default(),
             recollection: Recollection::new(known, &counter),
-            views: request.messages.iter().map(|_| OnceCell::new()).collect(),
+            views: request.messages.iter().map(|_| OnceLock::new()).collect(),
             request,
         };
-        history.measures = (0..history.len()).map(|turn| history.first_measure(turn)).collect::<Result<_>>()?;
+        history.measures = history.measure_turns()?;
         history.lead = history.measures.iter().take_while(|measure| measure.role == Role::System).count();
         history.format = settings.format.unwrap_or_else(|| history.recognise(stated));
         history.outside = history.measure_outside();
         Ok(history)
+    }
+
+    fn measure_turns(&self) -> Result<Vec<Measure>> {
+        let known: Vec<Option<Measure>> = self.request.messages.iter().map(|raw| self.recollection.find(raw)).collect();
+        let new: Vec<usize> = (0..self.len()).filter(|&turn| known[turn].is_none()).collect();
+        let bytes = new.iter().map(|&turn| self.raw(turn).len()).sum();
+        let mut measured = parallel::map(bytes, &new, &|&turn| self.first_measure(turn)).into_iter();
+        known.into_iter().filter_map(|known| known.map(Ok).or_else(|| measured.next())).collect()
     }
 
     fn first_measure(&self, turn: usize) -> Result<Measure> {
@@ -126,16 +134,21 @@ impl<'a> History<'a> {
 
     /// Masks with this in place of the default, which masks credentials only.
     pub fn with_redactor(self, redactor: Redactor) -> Self {
-        Self { redactor, masked: OnceCell::new(), ..self }
+        Self { redactor, masked: OnceLock::new(), ..self }
     }
 
     /// A turn as memory, recall and summarizers see it.
     pub(crate) fn masked(&self, turn: usize) -> &Message<'a> {
-        let masked = self.masked.get_or_init(|| (0..self.len()).map(|_| OnceCell::new()).collect());
+        let masked = self.masked.get_or_init(|| (0..self.len()).map(|_| OnceLock::new()).collect());
         masked[turn]
             .get_or_init(|| self.redactor.mask_message(self.message(turn)).map(Box::new))
             .as_deref()
             .unwrap_or(self.message(turn))
+    }
+
+    /// How much text there is to share between threads that mask it. A caller's detector stays on the caller's thread.
+    pub(crate) fn shareable_bytes(&self) -> usize {
+        if self.redactor.has_detector() { 0 } else { self.request.source.len() }
     }
 
     /// How many system messages open it.

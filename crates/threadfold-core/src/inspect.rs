@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use crate::error::Result;
 use crate::history::History;
+use crate::identity::Key;
 use crate::settings::Settings;
 use crate::text::search_terms;
 use crate::wire::{Format, Message, Request, Role};
@@ -37,6 +38,15 @@ impl History<'_> {
     /// A turn's JSON as it may be stored.
     pub fn masked_json(&self, turn: usize) -> Cow<'_, str> {
         self.redactor.mask_json(self.raw(turn))
+    }
+
+    /// These turns as they may be stored, each with its hash under `root`.
+    pub fn masked_turns(&self, turns: &[usize], root: &Key) -> Vec<(Key, Cow<'_, str>)> {
+        let bytes: usize = turns.iter().map(|&turn| self.raw(turn).len()).sum();
+        crate::parallel::map(bytes.min(self.shareable_bytes()), turns, &|&turn| {
+            let body = self.masked_json(turn);
+            (root.then(body.as_bytes()), body)
+        })
     }
 
     /// The request without its messages, as it may be stored. See [`reframe`].

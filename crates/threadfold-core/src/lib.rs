@@ -17,6 +17,7 @@ mod marks;
 mod measure;
 pub mod memory;
 mod models;
+mod parallel;
 mod plan;
 mod recall;
 mod redact;

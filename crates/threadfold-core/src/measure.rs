@@ -72,6 +72,10 @@ impl<'a> Recollection<'a> {
         Self(measures.map(|measures| (measures, measures.seeds.hash_one(counter))))
     }
 
+    pub fn find(self, raw: &str) -> Option<Measure> {
+        self.0.and_then(|(measures, seed)| measures.messages.get(&xxh3_128_with_seed(raw.as_bytes(), seed)))
+    }
+
     pub fn message<E>(self, raw: &str, measure: impl FnOnce(bool) -> Result<Measure, E>) -> Result<Measure, E> {
         let Some((measures, seed)) = self.0 else { return measure(false) };
         let hash = xxh3_128_with_seed(raw.as_bytes(), seed);

@@ -113,6 +113,12 @@ impl Compactor {
         // With no model named here, each request's own decides the budget.
         let options = Options { is_trial: true, default_budget: Some(usize::MAX), ..Options::default() };
         self.compact_with(r#"[{"role": "user", "content": ""}]"#, options)?;
+        // A fold builds the tables of cue words and credentials, and the tokenizer's states for common punctuation.
+        let reply =
+            "**Noted**: order #A-2291 (3 items, $4.50) isn't \"late\"; see /a_b.c?x=[1]…\n\n- 你好。 ".repeat(12);
+        let turns = [("user", "Never call."), ("assistant", &reply), ("user", "What did I order?")];
+        let sample = serde_json::json!(turns.map(|(role, text)| serde_json::json!({"role": role, "content": text})));
+        crate::compact(&sample.to_string(), &Settings::with_budget(300))?;
         #[cfg(feature = "topics")]
         if self.settings.strategy == Some(crate::Strategy::Topics) {
             self.services.embedder(&self.settings)?;

@@ -104,7 +104,7 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
                 .filter(|word| word.shape == Shape::Ideograph && word.is_content())
                 .count();
             // A long run of ideographs is still one name or one address.
-            let weight = weight.times((NAME_IDEOGRAPHS / ideographs as f32).min(1.0).powf(0.35));
+            let weight = weight.times(thinned(ideographs, NAME_IDEOGRAPHS, 0.35));
             let index = book.add(line, sentence.source, words, wording, weight);
             // Without spaces there is no telling which phrase a later one belongs to, so only the end can be cut.
             let governor = if ideographs > 0 || follows_ideographs { index.saturating_sub(1) } else { first };
@@ -137,23 +137,28 @@ fn clauses(words: &[Word], sentence: &Sentence, source: &str) -> Vec<Range<usize
             && words.get(index + 1).is_some_and(|next| !next.is_value());
         let is_joint =
             word.before == Break::Clause || (word.has(Cues::JOINER) && !previous.has(Cues::JOINER)) || is_new_predicate;
-        let gap = source.get(previous.range().end..word.range().start).unwrap_or_default();
-        is_bracketed = bracketing(is_bracketed, gap);
+        is_bracketed = bracketing(is_bracketed, source, previous, word);
         // "May 23, 2024", "2 hours - 3 hours" and "Alpha - Milton" are each one thing.
-        let follows_value =
-            words[start..index].iter().rev().take(if gap.contains('-') { 3 } else { 1 }).any(Word::is_value);
-        let is_one_thing = (word.is_value() && word.shape != Shape::Code && follows_value)
-            || (gap.contains('-') && previous.is_name && word.is_name);
+        let is_one_thing = || {
+            let has_dash = source.get(previous.range().end..word.range().start).is_some_and(|gap| gap.contains('-'));
+            let follows_value = words[start..index].iter().rev().take(if has_dash { 3 } else { 1 }).any(Word::is_value);
+            (word.is_value() && word.shape != Shape::Code && follows_value)
+                || (has_dash && previous.is_name && word.is_name)
+        };
         // "…, but not near the hotel" limits what it follows.
-        let is_limit = word.has(Cues::CONTRAST) && words[index..].iter().take(6).any(|word| word.has(Cues::NEGATION));
-        let is_tied = is_one_thing || is_limit || is_bracketed;
+        let is_limit =
+            || word.has(Cues::CONTRAST) && words[index..].iter().take(6).any(|word| word.has(Cues::NEGATION));
         // "For my sister's birthday," belongs to what follows.
-        let is_preamble = clauses.iter().all(|clause| !words[clause.clone()].iter().any(Word::is_content))
-            && words[start].shape == Shape::Plain
-            && words[start].has(Cues::LINK | Cues::DEPENDENT)
-            && !words[start].has(Cues::LIGHT)
-            && index - start <= 7;
-        let is_cut = is_joint && !is_tied && (substance == 0 || (!is_bound && substance >= 4 && !is_preamble));
+        let is_preamble = || {
+            index - start <= 7
+                && words[start].shape == Shape::Plain
+                && words[start].has(Cues::LINK | Cues::DEPENDENT)
+                && !words[start].has(Cues::LIGHT)
+                && !words[..start].iter().any(Word::is_content)
+        };
+        let is_cut = is_joint
+            && !(is_bracketed || is_one_thing() || is_limit())
+            && (substance == 0 || (!is_bound && substance >= 4 && !is_preamble()));
         if index > start && (is_cut || index - start >= longest) {
             clauses.push(start..index);
             (start, substance) = (index, 0);
@@ -166,9 +171,17 @@ fn clauses(words: &[Word], sentence: &Sentence, source: &str) -> Vec<Range<usize
     clauses
 }
 
-/// Whether the next word is inside brackets, given whether the last one was and what lies between them.
-fn bracketing(was_inside: bool, gap: &str) -> bool {
-    gap.chars().rev().find(|c| "()（）".contains(*c)).map_or(was_inside, |last| "(（".contains(last))
+/// Whether a word is inside brackets, given whether the one before it was.
+fn bracketing(was_inside: bool, source: &str, previous: &Word, word: &Word) -> bool {
+    let gap = previous.range().end..word.range().start;
+    if matches!(source.as_bytes().get(gap.clone()), None | Some([] | [b' '])) {
+        return was_inside;
+    }
+    let gap = &source[gap];
+    gap.chars()
+        .rev()
+        .find(|c| matches!(c, '(' | ')' | '（' | '）'))
+        .map_or(was_inside, |last| matches!(last, '(' | '（'))
 }
 
 /// Splits a clause before each phrase that it can do without.
@@ -176,10 +189,11 @@ fn phrases(words: &[Word], source: &str, lexicon: &Lexicon) -> Vec<Range<usize>>
     let mut phrases: Vec<Range<usize>> = Vec::new();
     let (mut start, mut has_content, mut is_bracketed) = (0, false, false);
     for (index, word) in words.iter().enumerate() {
-        if has_content && index + 1 < words.len() {
+        if has_content {
+            is_bracketed = bracketing(is_bracketed, source, &words[index - 1], word);
+        }
+        if has_content && word.has(Cues::LINK) && index + 1 < words.len() {
             let (previous, next) = (&words[index - 1], &words[index + 1]);
-            let gap = &source[previous.range().end..word.range().start];
-            is_bracketed = bracketing(is_bracketed, gap);
             // "Ticket to Ride" and "5 by 7" are one thing, and a label stays with its value.
             let is_inside = word.is_name
                 || (previous.is_name && next.is_name)
@@ -202,13 +216,7 @@ fn phrases(words: &[Word], source: &str, lexicon: &Lexicon) -> Vec<Range<usize>>
                         || word.range() == previous.range()
                         || word.has(Cues::LIGHT | Cues::POSSESSIVE | Cues::LINK)
                 });
-            if follows_noun
-                && word.has(Cues::LINK)
-                && previous.is_content()
-                && !previous.has(Cues::LINK)
-                && !is_inside
-                && !is_bracketed
-            {
+            if follows_noun && previous.is_content() && !previous.has(Cues::LINK) && !is_inside && !is_bracketed {
                 phrases.push(start..index);
                 (start, has_content) = (index, false);
             }
@@ -252,5 +260,10 @@ fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weigh
         && sentence.text_words.len() > sentence.words.len().min(5)
         && sentence.words.len() >= 4;
     let quoting = if sentence.is_quoted || is_foreign { 0.4 } else { 1.0 };
-    weight.times(mood * quoting * (full_words / sentence.text_words.len() as f32).min(1.0).powf(decay))
+    weight.times(mood * quoting * thinned(sentence.text_words.len(), full_words, decay))
+}
+
+/// What each of `count` things is worth, where only the first `full` are worth 1.
+fn thinned(count: usize, full: f32, decay: f32) -> f32 {
+    if count as f32 <= full { 1.0 } else { (full / count as f32).powf(decay) }
 }

@@ -50,7 +50,7 @@ pub struct Reading<'h> {
 impl<'h> Reading<'h> {
     pub fn new(plan: &Plan<'h, '_>) -> Self {
         let history = plan.history;
-        let lexicon = Lexicon::new(history.counter.encoding);
+        let lexicon = Lexicon::with_room(history.counter.encoding, history.usage().total());
         let mut reading = Self {
             lexicon,
             sources: Vec::new(),

@@ -25,7 +25,7 @@ pub fn stays(word: &Word, cues: Cues) -> bool {
 
 /// The text of some words, with the signs attached to them and on one line.
 pub fn text(source: &str, words: &[Word], left_out: Cues) -> String {
-    let mut out = String::new();
+    let mut out = String::with_capacity(8 * words.len());
     let mut previous: Option<&Word> = None;
     let mut has_skipped = false;
     for word in words {
@@ -57,6 +57,9 @@ pub fn text(source: &str, words: &[Word], left_out: Cues) -> String {
 }
 
 fn push_gap(out: &mut String, gap: &str) {
+    if gap == " " && !out.ends_with(' ') {
+        return out.push(' ');
+    }
     // Bold markers cost tokens and say nothing; a run of blanks says no more than one.
     for c in gap.replace("**", "").chars().take(24) {
         match c.is_whitespace() {
@@ -106,6 +109,9 @@ pub fn exact(source: &str, words: &[Word]) -> String {
 /// A text whose brackets and quotation marks pair up again after words were left out.
 pub fn balanced(text: &str) -> String {
     const PAIRS: [(char, char); 5] = [('(', ')'), ('（', '）'), ('“', '”'), ('"', '"'), ('`', '`')];
+    if text.is_ascii() && !text.bytes().any(|byte| matches!(byte, b'(' | b')' | b'"' | b'`')) {
+        return text.trim_end().to_owned();
+    }
     let (mut out, mut open): (String, Vec<(char, char)>) = (String::new(), Vec::new());
     for c in text.chars() {
         let closes = |pair: &(char, char)| pair.1 == c || (")）".contains(c) && "(（".contains(pair.0));

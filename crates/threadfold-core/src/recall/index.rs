@@ -80,6 +80,22 @@ impl Index {
         index
     }
 
+    /// The index of a cut that hides only some of the turns that this one's does.
+    pub(crate) fn narrowed(self, cut: &Cut) -> Self {
+        if self.passages.iter().all(|passage| cut.hides(passage.turn as usize)) {
+            return self;
+        }
+        let (mut index, mut start) = (Self::default(), 0);
+        for passage in self.passages {
+            if cut.hides(passage.turn as usize) {
+                index.terms.extend(&self.terms[start..passage.terms_end as usize]);
+                index.passages.push(Passage { terms_end: index.terms.len() as u32, ..passage });
+            }
+            start = passage.terms_end as usize;
+        }
+        index
+    }
+
     fn add_turn(&mut self, history: &History, turn: usize) {
         let message = history.masked(turn);
         for (number, whole) in (0..).map_while(|number| Some((number, part(message, number)?))) {

@@ -37,6 +37,16 @@ pub fn asking_turn(history: &History) -> Option<usize> {
         .filter(|&turn| history.role(turn) == Role::User)
 }
 
+/// What the request at `turn` asks, if it is a question that has no excerpts yet.
+pub fn question(history: &History, turn: usize) -> Option<Query> {
+    let texts = || history.masked(turn).said().map(|text| text.value.as_ref());
+    if texts().any(|text| text.ends_with(RECALL_CLOSE)) {
+        return None;
+    }
+    let request: Vec<&str> = texts().map(|text| marks::own_words(text, Role::User, true)).collect();
+    Query::of(&request.join("\n"), history.counter.encoding).filter(|query| query.asks)
+}
+
 /// The best folded passages for the request at `turn`, within `room` tokens; nothing if none matches well.
 pub fn recall(
     history: &History,
@@ -45,13 +55,8 @@ pub fn recall(
     room: usize,
     index: impl FnOnce() -> Arc<Index>,
 ) -> Recalled {
-    let texts = || history.masked(turn).said().map(|text| text.value.as_ref());
-    let has_recall =
-        texts().any(|text| text.ends_with(RECALL_CLOSE)) || state.recalls.iter().any(|recall| recall.turn == turn);
-    let request: Vec<&str> = texts().map(|text| marks::own_words(text, Role::User, true)).collect();
-    let query =
-        (room >= LEAST_ROOM && !has_recall).then(|| Query::of(&request.join("\n"), history.counter.encoding)).flatten();
-    let Some(query) = query.filter(|query| query.asks) else { return Recalled::default() };
+    let is_wanted = room >= LEAST_ROOM && state.recalls.iter().all(|recall| recall.turn != turn);
+    let Some(query) = is_wanted.then(|| question(history, turn)).flatten() else { return Recalled::default() };
 
     let index = index();
     let mut left = room.saturating_sub(history.counter.text(&format!("\n\n{}", recall_block(HEADING, &[]))));

@@ -113,16 +113,18 @@ pub const JAPANESE: usize = 6;
 
 /// The phrases as a tree of word hashes. Node 0 is the root.
 pub struct Phrases {
-    edges: HashMap<(u32, u64), u32>,
+    edges: HashMap<(u16, u64), u16>,
     pub nodes: Vec<Node>,
     /// The entries written `*ending`, with their nodes.
-    endings: Vec<(&'static str, u32)>,
+    endings: Vec<(&'static str, u16)>,
 }
 
 #[derive(Clone, Copy, Default)]
+#[repr(align(64))]
 pub struct Node {
     pub cues: [Cues; LANGUAGES],
-    pub has_next: bool,
+    /// One bit for each word that can follow, which spares most words a look-up. The root has none.
+    followers: u64,
 }
 
 pub static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
@@ -136,6 +138,7 @@ pub static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
             }
         }
     }
+    assert!(phrases.nodes.len() <= usize::from(u16::MAX), "the cue files have too many phrases");
     phrases
 });
 
@@ -143,7 +146,7 @@ impl Phrases {
     fn add(&mut self, phrase: &'static str, language: usize, cues: Cues) {
         let mut node = 0;
         if let Some(ending) = phrase.trim().strip_prefix('*') {
-            node = self.endings.iter().find(|known| known.0 == ending).map_or(self.nodes.len() as u32, |known| known.1);
+            node = self.endings.iter().find(|known| known.0 == ending).map_or(self.nodes.len() as u16, |known| known.1);
             if node as usize == self.nodes.len() {
                 self.nodes.push(Node::default());
                 self.endings.push((ending, node));
@@ -152,10 +155,10 @@ impl Phrases {
             return;
         }
         for span in scan(phrase) {
-            self.nodes[node as usize].has_next = true;
+            self.nodes[node as usize].followers |= u64::from(node != 0) << (span.hash % 64);
             node = *self.edges.entry((node, span.hash)).or_insert_with(|| {
                 self.nodes.push(Node::default());
-                self.nodes.len() as u32 - 1
+                self.nodes.len() as u16 - 1
             });
         }
         if node != 0 {
@@ -164,15 +167,21 @@ impl Phrases {
     }
 
     /// The node of a word that starts a phrase or has a listed ending; 0 for any other.
-    pub fn first(&self, word: &str, hash: u64) -> u32 {
+    pub fn first(&self, word: &str, hash: u64) -> u16 {
         const SHORTEST_STEM: usize = 4;
         let by_ending = || {
-            self.endings.iter().find(|(ending, _)| word.len() >= ending.len() + SHORTEST_STEM && word.ends_with(ending))
+            self.endings.iter().find(|(ending, _)| {
+                word.len() >= ending.len() + SHORTEST_STEM
+                    && word.bytes().last() == ending.bytes().last()
+                    && word.ends_with(ending)
+            })
         };
-        self.next(0, hash).or_else(|| by_ending().map(|&(_, node)| node)).unwrap_or(0)
+        self.edges.get(&(0, hash)).copied().or_else(|| by_ending().map(|&(_, node)| node)).unwrap_or(0)
     }
 
-    pub fn next(&self, node: u32, word: u64) -> Option<u32> {
-        self.edges.get(&(node, word)).copied()
+    /// The node of a phrase that goes on with this word.
+    pub fn next(&self, node: u16, word: u64) -> Option<u16> {
+        let may_follow = self.nodes[usize::from(node)].followers >> (word % 64) & 1 == 1;
+        may_follow.then(|| self.edges.get(&(node, word)).copied()).flatten()
     }
 }

@@ -5,6 +5,9 @@ use unicode_normalization::UnicodeNormalization;
 /// No text has these bytes, so no word makes a factor zero.
 const SEEDS: [u64; 2] = [0xf93c_6ef3_72fe_94f8, 0xfe37_79b9_7f4a_7c15];
 
+/// A one in each byte.
+pub const ONES: u128 = u128::MAX / 0xff;
+
 /// A mark that some systems save apart from its letter or kana.
 pub fn is_accent(c: char) -> bool {
     matches!(c, '\u{300}'..='\u{36f}' | '\u{3099}' | '\u{309a}')
@@ -13,8 +16,25 @@ pub fn is_accent(c: char) -> bool {
 /// The first sixteen bytes as one number, padded with zeros. Working on that spares a branch for each byte.
 #[inline]
 pub fn load(bytes: &[u8]) -> u128 {
-    let padded = || bytes.iter().rev().fold(0, |wide, &byte| wide << 8 | u128::from(byte));
-    bytes.first_chunk().copied().map_or_else(padded, u128::from_le_bytes)
+    // The two loads of a shorter text overlap.
+    let ends = |first: u128, last: u128, width: usize| first | last << (8 * (bytes.len() - width));
+    if let Some(whole) = bytes.first_chunk() {
+        u128::from_le_bytes(*whole)
+    } else if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        ends(u64::from_le_bytes(*first).into(), u64::from_le_bytes(*last).into(), 8)
+    } else if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        ends(u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into(), 4)
+    } else {
+        bytes.iter().rev().fold(0, |wide, &byte| wide << 8 | u128::from(byte))
+    }
+}
+
+/// The top bit of each byte that is an ASCII character from `first` to `last`.
+#[inline]
+pub fn between(wide: u128, first: u8, last: u8) -> u128 {
+    // The sum carries into a byte's top bit if the byte is at least that character.
+    let reaches = |character: u8| (wide & (ONES * 0x7f)) + ONES * u128::from(0x80 - character);
+    reaches(first) & !reaches(last + 1) & !wide & (ONES * 0x80)
 }
 
 /// Fewer than sixteen of those bytes.
@@ -42,10 +62,13 @@ pub fn hash(word: &str) -> u64 {
         '\u{3000}'..='\u{9fff}' => c,
         _ => c.to_lowercase().next().unwrap_or(c),
     };
-    match word.is_ascii() {
-        true => of_chars(word.bytes().map(|byte| byte.to_ascii_lowercase().into())),
-        false if word.contains(is_accent) => of_chars(word.nfc().map(lower)),
-        false => of_chars(word.chars().map(lower)),
+    let wide = load(word.as_bytes());
+    if word.len() < 16 && wide & (ONES * 0x80) == 0 {
+        of_short(wide | between(wide, b'A', b'Z') >> 2)
+    } else if !word.is_ascii() && word.contains(is_accent) {
+        of_chars(word.nfc().map(lower))
+    } else {
+        of_chars(word.chars().map(lower))
     }
 }
 
@@ -67,7 +90,8 @@ mod tests {
 
     #[test]
     fn scanning_gives_each_word_the_hash_that_it_has_alone() {
-        let text = "A plain Word, INTERNATIONALISM and counterrevolutionary cafe\u{301} don’t a1 你 @at [z] `a` {z} end";
+        let text =
+            "A plain Word, INTERNATIONALISM and counterrevolutionary cafe\u{301} don’t a1 你 @at [z] `a` {z} end";
         for span in crate::text::scan::scan(text) {
             assert_eq!(span.hash, hash(&text[span.start..span.end].to_lowercase()));
         }

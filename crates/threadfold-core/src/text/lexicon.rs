@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use unicode_normalization::UnicodeNormalization;
 
 use super::cues::{CHINESE, Cues, JAPANESE, LANGUAGES, PHRASES};
@@ -16,7 +16,6 @@ use crate::tokens::Encoding;
 pub struct Word {
     start: u32,
     end: u32,
-    entry: u32,
     /// The index of what it tells, which its other forms share.
     pub term: u32,
     pub cues: Cues,
@@ -68,19 +67,21 @@ pub struct Term {
     pub capitals: i32,
 }
 
+/// What all uses of a spelling share.
+#[derive(Clone, Copy)]
 struct Entry {
-    hash: u64,
     term: u32,
     /// Its node among the cue phrases; 0 if it starts none.
-    node: u32,
+    node: u16,
     shape: Shape,
     quarters: u8,
 }
 
 pub struct Lexicon {
     encoding: Encoding,
-    entries: Vec<Entry>,
-    entry_of: HashMap<u64, u32>,
+    entries: HashMap<u64, Entry>,
+    /// The hash and entry of each word of the text that is being read.
+    spellings: Vec<(u64, Entry)>,
     term_of: HashMap<u64, u32>,
     pub terms: Vec<Term>,
     pub words: Vec<Word>,
@@ -100,13 +101,20 @@ const INHERENT: Cues = Cues::COMMON
 
 impl Lexicon {
     pub fn new(encoding: Encoding) -> Self {
+        Self::with_room(encoding, 0)
+    }
+
+    /// With room for the words of about this many tokens.
+    pub fn with_room(encoding: Encoding, tokens: usize) -> Self {
+        // A text's vocabulary grows with about the root of its length.
+        let distinct = (16 * tokens.isqrt()).min(tokens);
         Self {
             encoding,
-            entries: Vec::new(),
-            entry_of: HashMap::default(),
-            term_of: HashMap::default(),
-            terms: Vec::new(),
-            words: Vec::new(),
+            entries: HashMap::with_capacity(distinct),
+            spellings: Vec::new(),
+            term_of: HashMap::with_capacity(distinct),
+            terms: Vec::with_capacity(distinct),
+            words: Vec::with_capacity(tokens),
             languages: (0, CHINESE),
         }
     }
@@ -114,16 +122,17 @@ impl Lexicon {
     /// Adds a text's words and returns where they are in `words`.
     pub fn read(&mut self, text: &str) -> Range<usize> {
         let first = self.words.len();
+        self.spellings.clear();
         for span in scan(text) {
-            let known = self.entry_of.get(&span.hash).copied();
+            let known = self.entries.get(&span.hash).copied();
             let entry = known.unwrap_or_else(|| self.add_entry(&text[span.start..span.end], span.hash));
-            let Entry { term, shape, quarters, .. } = self.entries[entry as usize];
+            let Entry { term, shape, quarters, .. } = entry;
+            self.spellings.push((span.hash, entry));
             let is_name = (span.before < Break::Sentence) & (self.words.len() > first) & has_capital(text, span.start);
             let (start, end) = (span.start as u32, span.end as u32);
             self.words.push(Word {
                 start,
                 end,
-                entry,
                 term,
                 cues: Cues::empty(),
                 before: span.before,
@@ -141,7 +150,7 @@ impl Lexicon {
                 & !word.is_name
                 & !word.has(Cues::MONTH);
             if !is_ordinary {
-                self.settle(text, index, index == first);
+                self.settle(text, first, index);
             }
             let word = &self.words[index];
             let term = &mut self.terms[word.term as usize];
@@ -168,11 +177,12 @@ impl Lexicon {
     }
 
     #[cold]
-    fn add_entry(&mut self, word: &str, hash: u64) -> u32 {
+    fn add_entry(&mut self, word: &str, hash: u64) -> Entry {
         let spaced = if word.is_ascii() { [" ", word].concat() } else { " ".chars().chain(word.nfc()).collect() };
         let word = &spaced[1..];
         let shape = Shape::of(word);
         let rarity = |encoding: Encoding| match shape {
+            Shape::Plain if word.bytes().all(|byte| byte.is_ascii_lowercase()) => encoding.rarity(&spaced),
             Shape::Plain => encoding.rarity(&spaced.to_lowercase()),
             Shape::Ideograph => 0.0,
             _ => 1.0,
@@ -182,9 +192,9 @@ impl Lexicon {
             Shape::Ideograph => IDEOGRAPH_QUARTERS,
             _ => u8::try_from(4 * self.encoding.count(&spaced)).unwrap_or(u8::MAX),
         };
-        self.entries.push(Entry { hash, term, node: PHRASES.first(word, hash), shape, quarters });
-        self.entry_of.insert(hash, self.entries.len() as u32 - 1);
-        self.entries.len() as u32 - 1
+        let entry = Entry { term, node: PHRASES.first(word, hash), shape, quarters };
+        self.entries.insert(hash, entry);
+        entry
     }
 
     /// A text too short to tell keeps the language of the one before it.
@@ -193,8 +203,8 @@ impl Lexicon {
         let nodes = &PHRASES.nodes;
         let mut votes = [0usize; LANGUAGES];
         let (mut ideographs, mut has_kana) = (0, false);
-        for word in self.words[first..].iter().take(SAMPLE_WORDS) {
-            let cues = &nodes[self.entries[word.entry as usize].node as usize].cues;
+        for (word, (_, entry)) in self.words[first..].iter().zip(&self.spellings).take(SAMPLE_WORDS) {
+            let cues = &nodes[usize::from(entry.node)].cues;
             votes.iter_mut().zip(cues).for_each(|(votes, cues)| *votes += usize::from(!cues.is_empty()));
             if word.shape == Shape::Ideograph {
                 ideographs += 1;
@@ -212,35 +222,25 @@ impl Lexicon {
 
     /// Gives each word the cues of the longest phrase that it starts, and of every phrase that it is in.
     fn match_phrases(&mut self, first: usize) {
-        let phrases = &*PHRASES;
-        for start in first..self.words.len() {
-            let word = self.words[start];
-            let mut node = self.entries[word.entry as usize].node;
-            if node == 0 {
-                continue;
-            }
-            let language = if word.shape == Shape::Ideograph { self.languages.1 } else { self.languages.0 };
-            let own = phrases.nodes[node as usize].cues[language];
-            let (mut cues, mut end) = (own, start + 1);
-            for (offset, next) in self.words[start + 1..].iter().enumerate() {
-                let may_continue = phrases.nodes[node as usize].has_next && next.before == Break::None;
-                let Some(child) =
-                    may_continue.then(|| phrases.next(node, self.entries[next.entry as usize].hash)).flatten()
-                else {
-                    break;
-                };
+        let (phrases, words) = (&*PHRASES, &mut self.words[first..]);
+        for (start, (_, entry)) in self.spellings.iter().enumerate() {
+            let is_unspaced = entry.shape == Shape::Ideograph;
+            let language = if is_unspaced { self.languages.1 } else { self.languages.0 };
+            let own = phrases.nodes[usize::from(entry.node)].cues[language];
+            let (mut node, mut cues, mut end) = (entry.node, own, start + 1);
+            for next in start + 1..words.len() {
+                let child = phrases.next(node, self.spellings[next].0).filter(|_| words[next].before == Break::None);
+                let Some(child) = child else { break };
                 node = child;
-                let longer = phrases.nodes[node as usize].cues[language];
+                let longer = phrases.nodes[usize::from(node)].cues[language];
                 if !longer.is_empty() {
                     // "Later I'll" is a promise, and still for later.
                     let kept = if longer.contains(Cues::PROMISE) { cues & Cues::LATER } else { Cues::empty() };
-                    (cues, end) = (longer | kept, start + offset + 2);
+                    (cues, end) = (longer | kept, next + 1);
                 }
             }
-            self.words[start..end].iter_mut().for_each(|word| word.cues |= cues);
-            if word.shape != Shape::Ideograph {
-                self.words[start].cues |= own & INHERENT;
-            }
+            words[start].cues |= if is_unspaced { cues } else { cues | (own & INHERENT) };
+            words[start + 1..end].iter_mut().for_each(|word| word.cues |= cues);
         }
     }
 
@@ -256,14 +256,14 @@ impl Lexicon {
             let is_known =
                 |index: usize| index >= first && rarity(index).is_some_and(|rarity| rarity > 0.0 && rarity < 1.0);
             if rarity(index) == Some(1.0) && (is_known(index - 1) || is_known(index + 1)) {
-                self.words[index].term = self.entries[self.words[index].entry as usize].term;
+                self.words[index].term = self.spellings[index - first].1.term;
             }
         }
     }
 
     /// Finishes a word now that its neighbours' cues are known.
-    fn settle(&mut self, text: &str, index: usize, is_first: bool) {
-        let mut word = self.words[index];
+    fn settle(&mut self, text: &str, first: usize, index: usize) {
+        let (mut word, offset, is_first) = (self.words[index], index - first, index == first);
         let previous = (!is_first).then(|| self.words[index - 1]);
         let gap = |previous: Word| &text[previous.end as usize..word.start as usize];
         if word.before == Break::Sentence
@@ -289,7 +289,7 @@ impl Lexicon {
             let first = previous
                 .filter(|first| first.shape == Shape::Ideograph && first.end == word.start && first.is_content());
             if let Some(first) = first.filter(|_| word.is_content()) {
-                let hash = pair(self.entries[first.entry as usize].hash, self.entries[word.entry as usize].hash);
+                let hash = pair(self.spellings[offset - 1].0, self.spellings[offset].0);
                 word.term = self.term(hash, Shape::Ideograph, |encoding| {
                     encoding.rarity(&text[first.start as usize..word.end as usize])
                 });

@@ -1,7 +1,7 @@
 //! Splits text into words. A value such as `A-2291`, `18:30` or `src/main.rs` is one word; so is each character of
 //! a script that has no spaces.
 
-use super::hash::{self, is_accent};
+use super::hash::{self, ONES, is_accent};
 
 /// What separates a word from the one before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,13 +56,14 @@ pub fn scan(text: &str) -> impl Iterator<Item = Span> {
 /// The length and hash of the word that `bytes` start with, if it is of the kind that most are.
 #[inline(always)]
 fn simple_word(bytes: &[u8]) -> Option<(usize, u64)> {
-    const ONES: u128 = u128::MAX / 0xff;
     let lower = hash::load(bytes) | (ONES * 0x20);
-    // Each sum carries into a byte's top bit if the byte is at least that letter.
-    let reaches = |letter: u8| (lower & (ONES * 0x7f)) + ONES * u128::from(0x80 - letter);
-    let others = (!reaches(b'a') | reaches(b'z' + 1) | lower) & (ONES * 0x80);
-    let length = others.trailing_zeros() as usize / 8;
-    let is_whole = matches!(bytes[length..], [] | [b' ' | b'\n', ..] | [b',' | b'.', b' ' | b'\n', ..]);
+    let length = (hash::between(lower, b'a', b'z') ^ (ONES * 0x80)).trailing_zeros() as usize / 8;
+    let is_whole = match bytes[length..] {
+        [b' ', ..] | [] => true,
+        [b'.', next, ..] => next.is_ascii() && !next.is_ascii_alphanumeric(),
+        [b':', next, ..] => next != b'/',
+        [next, ..] => matches!(next, b'\n' | b',' | b'!' | b'?' | b';' | b'"' | b'*' | b'(' | b')' | b'`'),
+    };
     (is_whole && length < 16).then(|| (length, hash::of_short(hash::prefix(lower, length))))
 }
 

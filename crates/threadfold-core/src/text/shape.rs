@@ -23,7 +23,9 @@ pub enum Shape {
 
 impl Shape {
     pub fn of(word: &str) -> Self {
-        if word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && word.bytes().take(1).all(|byte| byte.is_ascii_alphabetic()) {
+        if word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+            && word.bytes().take(1).all(|byte| byte.is_ascii_alphabetic())
+        {
             return Self::Plain;
         }
         if word.starts_with(is_unspaced) {

@@ -18,7 +18,8 @@ pub enum Encoding {
 /// Whether it is one word of English letters, which neither encoding splits before it merges bytes.
 fn is_plain(piece: &[u8]) -> bool {
     let word = piece.strip_prefix(b" ").unwrap_or(piece);
-    word.split_first().is_some_and(|(first, rest)| first.is_ascii_alphabetic() && rest.iter().all(u8::is_ascii_lowercase))
+    word.split_first()
+        .is_some_and(|(first, rest)| first.is_ascii_alphabetic() && rest.iter().all(u8::is_ascii_lowercase))
 }
 
 impl Encoding {

@@ -169,12 +169,12 @@ fn insert(connection: &mut dyn Connection, fold: &NewFold) -> Result<()> {
     )?;
 
     // What the leading system messages say is no part of a key, so each fold has its own.
-    let turns = (0..history.len()).filter(|&turn| turn < history.lead() || turn >= inherited);
-    let bodies =
-        turns.map(|turn| (turn as i64, history.masked_json(turn))).chain([(-1, Cow::Owned(history.masked_frame()))]);
-    let root = Key::root(fold.tenant);
+    let turns: Vec<usize> = (0..history.len()).filter(|&turn| turn < history.lead() || turn >= inherited).collect();
+    let (root, frame) = (Key::root(fold.tenant), history.masked_frame());
+    let masked =
+        turns.iter().zip(history.masked_turns(&turns, &root)).map(|(&turn, (hash, body))| (hash, turn as i64, body));
     let mut bodies: Vec<(Key, i64, Cow<str>)> =
-        bodies.map(|(turn, body)| (root.then(body.as_bytes()), turn, body)).collect();
+        masked.chain([(root.then(frame.as_bytes()), -1, frame.into())]).collect();
     connection.insert_new(
         "threadfold_turns",
         &bodies.iter().map(|(hash, turn, _)| [number.into(), (*turn).into(), hash.into()]).collect::<Vec<_>>(),
