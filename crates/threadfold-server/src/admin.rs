@@ -77,25 +77,25 @@ async fn authorize(State(app): Shared, mut request: Request, next: Next) -> Resu
     Ok((headers, next.run(request).await).into_response())
 }
 
-async fn with_store<T: Serialize + Send + 'static>(
-    app: &Arc<App>,
-    work: impl FnOnce(&Store) -> threadfold::Result<T> + Send + 'static,
+fn with_store<T: Serialize>(
+    app: &App,
+    work: impl FnOnce(&Store) -> threadfold::Result<T>,
 ) -> Result<Response, Failure> {
     let no_store = || threadfold::Error::NotFound("this server has no store".into());
-    Ok(app.blocking(move |app| Ok(Json(work(app.compactor.store().ok_or_else(no_store)?)?).into_response())).await?)
+    Ok(app.blocking(|app| Ok(Json(work(app.compactor.store().ok_or_else(no_store)?)?).into_response()))?)
 }
 
 /// What every view needs. It answers with no store, or one that is down, since a trial needs neither.
 async fn session(State(app): Shared, Extension(Reviewer(reviewer)): Extension<Reviewer>) -> Response {
-    let pending = app.blocking(|app| app.compactor.store().map(Store::count_pending).transpose()).await.ok().flatten();
+    let pending = app.blocking(|app| app.compactor.store().map(Store::count_pending).transpose()).ok().flatten();
     let (has_store, settings) = (app.compactor.store().is_some(), app.compactor.settings().stated());
     Json(json!({"reviewer": reviewer, "has_store": has_store, "pending": pending, "settings": settings}))
         .into_response()
 }
 
 async fn overview(State(app): Shared) -> Result<Response, Failure> {
-    app.sync().await;
-    with_store(&app, |store| Ok(json!({"traffic": store.traffic()?, "folds": store.totals(&Filter::default())?}))).await
+    app.sync();
+    with_store(&app, |store| Ok(json!({"traffic": store.traffic()?, "folds": store.totals(&Filter::default())?})))
 }
 
 #[derive(Deserialize)]
@@ -112,15 +112,14 @@ struct Listing {
 async fn folds(State(app): Shared, Query(listing): Query<Listing>) -> Result<Response, Failure> {
     let Listing { tenant, label, status, until, fallback, limit } = listing;
     let filter = Filter { tenant, label, status, until, fallback, since: None };
-    with_store(&app, move |store| store.log(&filter, limit.unwrap_or(DEFAULT_LIMIT).min(MOST_LISTED))).await
+    with_store(&app, |store| store.log(&filter, limit.unwrap_or(DEFAULT_LIMIT).min(MOST_LISTED)))
 }
 
 async fn fold(State(app): Shared, Path(id): Path<String>) -> Result<Response, Failure> {
-    with_store(&app, move |store| {
+    with_store(&app, |store| {
         let fold = store.fold(&id)?;
         Ok(json!({"fold": fold.entry, "event": fold.event, "turns": fold.turns()?}))
     })
-    .await
 }
 
 #[derive(Deserialize)]
@@ -139,7 +138,7 @@ async fn review(
     Json(decision): Json<Decision>,
 ) -> Result<Response, Failure> {
     let verdict = if decision.approve { Verdict::Approve } else { Verdict::Reject { keep: decision.keep } };
-    let decided = with_store(&app, move |store| store.decide(&id, &verdict, &by, decision.note.as_deref())).await;
+    let decided = with_store(&app, |store| store.decide(&id, &verdict, &by, decision.note.as_deref()));
     app.metrics.note_pending();
     decided
 }

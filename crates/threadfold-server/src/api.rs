@@ -54,7 +54,7 @@ pub async fn compact(State(app): Shared, request: Request) -> Result<Response, F
 pub async fn respond(app: &Arc<App>, request: Request, is_trial: bool) -> Result<Response, Failure> {
     let (parts, body) = request.into_parts();
     let (bytes, _memory) = app.bodies.read(body).await?;
-    let json = app.blocking(move |app| {
+    let json = app.blocking(|app| {
         let text = body::text(&bytes, header(&parts.headers, CONTENT_ENCODING.as_str())?)?;
         let (request, changes) = unwrap(&text)?;
         let (tenant, label) =
@@ -65,7 +65,7 @@ pub async fn respond(app: &Arc<App>, request: Request, is_trial: bool) -> Result
         let body = if request.starts_with('{') { result.request.as_ref() } else { "null" };
         Ok(format!(r#"{{"messages":{},"request":{body},"report":{report}}}"#, result.messages()))
     });
-    Ok(([(CONTENT_TYPE, "application/json")], json.await?).into_response())
+    Ok(([(CONTENT_TYPE, "application/json")], json?).into_response())
 }
 
 /// The conversation in a body, and the settings beside it.

@@ -17,6 +17,7 @@ pub use guard::Token;
 
 use std::io;
 use std::net::SocketAddr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -66,18 +67,15 @@ struct App {
 type Shared = axum::extract::State<Arc<App>>;
 
 impl App {
-    /// Does work that blocks, off the threads that serve connections.
-    async fn blocking<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&App) -> threadfold::Result<T> + Send + 'static,
-    ) -> threadfold::Result<T> {
-        let app = self.clone();
-        let done = tokio::task::spawn_blocking(move || work(&app)).await;
+    /// Does work that blocks, while another thread serves this one's connections. It starts at once, where a pool's
+    /// thread would first have to wake.
+    fn blocking<T>(&self, work: impl FnOnce(&Self) -> threadfold::Result<T>) -> threadfold::Result<T> {
+        let done = tokio::task::block_in_place(|| catch_unwind(AssertUnwindSafe(|| work(self))));
         done.unwrap_or_else(|_| Err(threadfold::Error::Check("it failed unexpectedly".into())))
     }
 
-    async fn sync(self: &Arc<Self>) {
-        let synced = self.blocking(|app| app.compactor.store().map_or(Ok(()), |store| app.metrics.sync(store))).await;
+    fn sync(&self) {
+        let synced = self.blocking(|app| app.compactor.store().map_or(Ok(()), |store| app.metrics.sync(store)));
         synced.unwrap_or_else(|error| log::error!("{error}"));
     }
 }
@@ -105,7 +103,7 @@ pub fn serve(config: Config, ready: impl FnOnce(SocketAddr, &str)) -> Result<(),
             tokio::net::TcpListener::bind(config.listen).await.map_err(|error| Error::Listen(config.listen, error))?;
         let (address, stop) = (listener.local_addr()?, connections::stop_signal()?);
         // Health must be right from the first request.
-        app.sync().await;
+        app.sync();
         ready(
             address,
             &format!("http://{address}{}?token={}", admin::PAGE, made_token.as_deref().unwrap_or("YOUR_TOKEN")),
@@ -114,11 +112,11 @@ pub fn serve(config: Config, ready: impl FnOnce(SocketAddr, &str)) -> Result<(),
         tokio::spawn(async move {
             loop {
                 tokio::time::sleep(SYNC_INTERVAL).await;
-                syncing.sync().await;
+                syncing.sync();
             }
         });
         connections::accept(listener, router(&app), stop).await;
-        app.sync().await;
+        app.sync();
         Ok::<(), Error>(())
     })?;
     runtime.shutdown_timeout(Duration::from_secs(1));

@@ -105,7 +105,7 @@ impl Metrics {
 
 pub async fn expose(State(app): Shared) -> impl IntoResponse {
     if app.metrics.is_pending_stale.swap(false, Relaxed) {
-        app.sync().await;
+        app.sync();
     }
     let mut text = String::new();
     let _ = prometheus_client::encoding::text::encode(&mut text, &app.metrics.registry);

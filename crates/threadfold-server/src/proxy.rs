@@ -81,7 +81,7 @@ pub async fn handle(State(app): Shared, request: Request) -> Result<Response, Fa
     let is_bypassed =
         header(&parts.headers, "x-threadfold-bypass")?.is_some_and(|value| !matches!(value, "0" | "false"));
     if let Some(format) = format.filter(|_| !is_bypassed) {
-        return compact_and_send(&app, upstream, Arc::new(parts), body, format).await;
+        return compact_and_send(&app, upstream, parts, body, format).await;
     }
     let response = Relay::new(upstream.send(&parts, parts.headers.clone(), body).await?);
     let status = if format.is_some() { "bypass" } else { "passed" };
@@ -91,18 +91,15 @@ pub async fn handle(State(app): Shared, request: Request) -> Result<Response, Fa
 async fn compact_and_send(
     app: &Arc<App>,
     upstream: &Upstream,
-    parts: Arc<Parts>,
+    parts: Parts,
     body: Body,
     format: Format,
 ) -> Result<Response, Failure> {
     let (original, _memory) = app.bodies.read(body).await?;
-    let prepare = async || {
-        let (parts, original) = (parts.clone(), original.clone());
-        match app.blocking(move |app| prepare(app, &parts.headers, &original, format)).await {
-            // A fault of threadfold's own, a panic included, must not cost the turn.
-            Err(error @ Error::Check(_)) => Ok(Prepared::as_it_came("unreadable", &error)),
-            prepared => prepared,
-        }
+    let prepare = || match app.blocking(|app| prepare(app, &parts.headers, &original, format)) {
+        // A fault of threadfold's own, a panic included, must not cost the turn.
+        Err(error @ Error::Check(_)) => Ok(Prepared::as_it_came("unreadable", &error)),
+        prepared => prepared,
     };
     let send = async |prepared: &Prepared| {
         let mut headers = parts.headers.clone();
@@ -121,7 +118,7 @@ async fn compact_and_send(
     };
 
     let started = Instant::now();
-    let mut prepared = prepare().await.inspect_err(|_| app.metrics.count("refused"))?;
+    let mut prepared = prepare().inspect_err(|_| app.metrics.count("refused"))?;
     let elapsed = started.elapsed();
     if prepared.status == "awaiting_review" {
         app.metrics.note_pending();
@@ -134,7 +131,7 @@ async fn compact_and_send(
         // If it cannot be made smaller, the provider's own error says most.
         let is_smaller =
             |harder: &Prepared| harder.receipt.is_some_and(|harder| harder.tokens_after < receipt.tokens_after);
-        if let Some(harder) = prepare().await.ok().filter(is_smaller) {
+        if let Some(harder) = prepare().ok().filter(is_smaller) {
             app.metrics.count("overflow_retry");
             (response, prepared) = (send(&harder).await?, harder);
         }

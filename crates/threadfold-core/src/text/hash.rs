@@ -14,7 +14,7 @@ pub fn is_accent(c: char) -> bool {
 }
 
 /// The first sixteen bytes as one number, padded with zeros. Working on that spares a branch for each byte.
-#[inline]
+#[inline(always)]
 pub fn load(bytes: &[u8]) -> u128 {
     // The two loads of a shorter text overlap.
     let ends = |first: u128, last: u128, width: usize| first | last << (8 * (bytes.len() - width));
@@ -49,7 +49,7 @@ pub fn pair(first: u64, second: u64) -> u64 {
     (product >> 64) as u64 ^ product as u64
 }
 
-/// The hash of a word of fewer than sixteen ASCII characters, given in lower case.
+/// The hash of a word of up to sixteen bytes, given in lower case.
 #[inline]
 pub fn of_short(word: u128) -> u64 {
     pair(word as u64, (word >> 64) as u64)
@@ -62,24 +62,28 @@ pub fn hash(word: &str) -> u64 {
         '\u{3000}'..='\u{9fff}' => c,
         _ => c.to_lowercase().next().unwrap_or(c),
     };
-    let wide = load(word.as_bytes());
-    if word.len() < 16 && wide & (ONES * 0x80) == 0 {
-        of_short(wide | between(wide, b'A', b'Z') >> 2)
-    } else if !word.is_ascii() && word.contains(is_accent) {
-        of_chars(word.nfc().map(lower))
-    } else {
-        of_chars(word.chars().map(lower))
+    let ascii = |bytes: &[u8]| load(bytes) | between(load(bytes), b'A', b'Z') >> 2;
+    match word.as_bytes() {
+        ideograph @ [0xe4..=0xe9, _, _] => of_short(load(ideograph)),
+        bytes if bytes.is_ascii() => {
+            let rest = bytes.get(16..).unwrap_or_default().chunks(8);
+            of_short(rest.fold(ascii(bytes), |wide, eight| u128::from(of_short(wide)) | ascii(eight) << 64))
+        }
+        _ if word.contains(is_accent) => of_chars(word.nfc().map(lower)),
+        _ => of_chars(word.chars().map(lower)),
     }
 }
 
+/// Each time that sixteen bytes are full, their hash takes the place of the first eight.
 fn of_chars(chars: impl Iterator<Item = char>) -> u64 {
     let (mut wide, mut length) = (0, 0);
     for c in chars {
-        let (code, width) = if c.is_ascii() { (u128::from(c), 1) } else { (u128::from(c) << 8 | 0x80, 4) };
+        let mut bytes = [0; 4];
+        let width = c.encode_utf8(&mut bytes).len();
         if length + width > 16 {
             (wide, length) = (of_short(wide).into(), 8);
         }
-        (wide, length) = (wide | code << (8 * length), length + width);
+        (wide, length) = (wide | u128::from(u32::from_le_bytes(bytes)) << (8 * length), length + width);
     }
     of_short(wide)
 }
@@ -96,6 +100,9 @@ mod tests {
             assert_eq!(span.hash, hash(&text[span.start..span.end].to_lowercase()));
         }
         assert_eq!(hash("cafe\u{301}"), hash("CAFÉ"));
+        for word in ["你", "don't", "a-rather-long-compound's-name"] {
+            assert_eq!(hash(word), of_chars(word.chars()));
+        }
         assert_ne!(hash("counterrevolutionary"), hash("counterrevolutionize"));
     }
 }

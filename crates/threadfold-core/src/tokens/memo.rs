@@ -44,7 +44,7 @@ impl Memo {
     }
 
     /// The hash of the first `length` bytes.
-    #[inline]
+    #[inline(always)]
     pub fn hash(&self, bytes: &[u8], length: usize) -> u64 {
         if length >= 16 {
             return self.hasher.hash_one(&bytes[..length]);

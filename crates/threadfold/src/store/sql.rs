@@ -97,6 +97,10 @@ pub trait Connection: Send {
     fn types(&self) -> (&'static str, &'static str);
     /// Called once the schema is known to be one that this release may write to.
     fn configure(&mut self) -> Result<()>;
+    /// Does the upkeep that a later commit would otherwise wait for.
+    fn checkpoint(&mut self) -> Result<()> {
+        Ok(())
+    }
     /// Removes what deleted rows leave behind in its files.
     fn scrub(&mut self) -> Result<()>;
 }

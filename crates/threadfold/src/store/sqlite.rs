@@ -105,7 +105,13 @@ impl Connection for Sqlite {
         };
         (0..500).map(switch).find(|done| !is_busy(done)).transpose().map_err(failed)?;
         // With a write-ahead log, NORMAL survives a killed process and never corrupts; a power cut may cost the last commits.
-        self.script("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
+        self.script("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?;
+        // A checkpoint waits for the disk, so a commit only makes one if nobody else has for 32 MB.
+        self.script("PRAGMA wal_autocheckpoint = 8000")
+    }
+
+    fn checkpoint(&mut self) -> Result<()> {
+        self.query("PRAGMA wal_checkpoint(PASSIVE)", &[]).map(drop)
     }
 
     fn scrub(&mut self) -> Result<()> {

@@ -54,7 +54,7 @@ impl std::ops::AddAssign for Traffic {
 }
 
 impl Store {
-    /// Adds to today's totals.
+    /// Adds to today's totals. No request waits for this, so the store's upkeep is done here too.
     pub fn add_traffic(&self, traffic: Traffic) -> Result<()> {
         if traffic.requests == 0 {
             return Ok(());
@@ -65,7 +65,11 @@ impl Store {
         let Traffic { requests, tokens_before, tokens_after, cost_before, cost_after } = traffic;
         let today = (Timestamp::now().as_millisecond() / MILLISECONDS_A_DAY) as usize;
         let params = [today, requests, tokens_before, tokens_after, cost_before, cost_after].map(Param::from);
-        self.with(|connection| connection.query(sql, &params)).map(drop)
+        self.with(|connection| {
+            connection.query(sql, &params)?;
+            // The totals are in, and a failure here must not have them added again.
+            connection.checkpoint().or(Ok(()))
+        })
     }
 
     /// Each day that had traffic, oldest first.
