@@ -185,3 +185,11 @@ def test_the_schema_of_a_structured_answer_counts(provider):
     ):
         with pytest.raises(tf.CannotFitError, match="tool"):
             asyncio.run(run())
+
+
+def test_a_providers_own_block_is_shortened_in_langchain(provider):
+    source = {"type": "text", "media_type": "text/plain", "data": "".join(f"Clause {n}.\n" for n in range(3000))}
+    driver = LangChain("anthropic", provider.url)
+    driver.start(budget=2000)
+    asyncio.run(driver.say([{"type": "document", "source": source}, {"type": "text", "text": "Read this."}]))
+    assert b"Clause 0." in provider.requests[0].raw and largest(provider) <= 2000

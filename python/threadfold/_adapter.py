@@ -43,15 +43,15 @@ def from_content(
     content: str | list[Block],
     parts: str | Sequence[T],
     to_block: Callable[[T], Block],
-    with_text: Callable[[T | None, str], T],
+    to_part: Callable[[Block, T | None], T],
 ) -> str | list[T]:
-    """The reverse of `to_content`. The engine only drops blocks, adds text and shortens text."""
+    """The reverse of `to_content`. `to_part` gets each block that is new or shortened, and the part that it was."""
     if isinstance(content, str):
         return content
 
-    def restored(block: Block) -> T:
-        part = None if isinstance(parts, str) or "part" not in block else parts[block["part"]]
-        is_whole = part is not None and to_block(part).get("text") == block.get("text")
-        return part if part is not None and is_whole else with_text(part, block["text"])
+    def restored(numbered: Block) -> T:
+        block = {key: value for key, value in numbered.items() if key != "part"}
+        part = None if isinstance(parts, str) or "part" not in numbered else parts[numbered["part"]]
+        return part if part is not None and to_block(part) == block else to_part(block, part)
 
     return [restored(block) for block in content]

@@ -64,10 +64,9 @@ def _body(request: ModelRequest[Any]) -> dict[str, Any]:
     if isinstance(output, AutoStrategy):
         output = ToolStrategy(output.schema)
     specs = output.schema_specs if isinstance(output, ToolStrategy) else [output.schema_spec] if output else []
+    names = (getattr(model, field, None) for field in ("model_name", "model", "model_id"))
     return {
-        "model": getattr(model, "model_name", None)
-        or getattr(model, "model", None)
-        or getattr(model, "model_id", None),
+        "model": next((name for name in names if isinstance(name, str)), None),
         "max_tokens": getattr(model, "max_tokens", None),
         "thinking": getattr(model, "thinking", None),
         "instructions": request.system_message.content if request.system_message else "",
@@ -116,8 +115,8 @@ def _block(part: str | Block) -> Block:
     return dict(part)
 
 
-def _with_text(part: str | Block | None, text: str) -> str | Block:
-    return (part if isinstance(part, dict) else {"type": "text"}) | {"text": text}
+def _part(block: Block, part: str | Block | None) -> str | Block:
+    return part | block | {"type": part["type"]} if isinstance(part, dict) else block
 
 
 def _compacted(request: ModelRequest[Any], result: Result) -> ModelRequest[Any]:
@@ -127,7 +126,7 @@ def _compacted(request: ModelRequest[Any], result: Result) -> ModelRequest[Any]:
             messages += convert_to_messages([sent])
             continue
         message = request.messages[turn]
-        content = from_content(sent["content"], message.content, _block, _with_text)
+        content = from_content(sent["content"], message.content, _block, _part)
         messages.append(message if content == message.content else message.model_copy(update={"content": content}))
     system = request.system_message
     if result.system != (system.content if system else ""):

@@ -127,11 +127,10 @@ def _messages(turns: list[_Turn], result: Result) -> Iterator[ai.ModelMessage]:
         message, part, content, view = turns[index]
         if sent is view:
             return message, [part] if part else message.parts
+        edited = functools.partial(from_content, sent["content"], content, _block)
         if part:
-            return message, [
-                replace(part, content=from_content(sent["content"], content, _block, lambda _, text: text))
-            ]
-        return message, from_content(sent["content"], content, _block, lambda _, text: ai.TextPart(text))
+            return message, [replace(part, content=edited(lambda block, _: block["text"]))]
+        return message, edited(lambda block, _: ai.TextPart(block["text"]))
 
     pieces = list(map(restored, result.messages, result.turns))
     for _, group in itertools.groupby(pieces, key=lambda piece: id(piece[0])):
