@@ -13,6 +13,8 @@ const MOST_STATE_BYTES: u64 = 96 << 20;
 const MOST_CHECKED_REQUESTS: usize = 50_000;
 /// A store that failed is left alone for this long, so that each turn does not wait for it to fail again.
 const RETRY_AFTER: Duration = Duration::from_secs(5);
+/// Then one turn tries it, and the others go on without, since a store that hangs is slow to fail.
+const LONGEST_PROBE: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 struct StateBytes;
@@ -27,6 +29,7 @@ pub struct Ledger {
     pub store: Option<Store>,
     /// A failure of the store is an error, not a warning.
     is_required: bool,
+    /// Until when the store is left alone, and why.
     outage: Mutex<Option<(Instant, String)>>,
     states: LazyLock<Cache<Key, Arc<State>, StateBytes>>,
     /// For recent requests, the key of the state that the store had for them. It is only asked about later turns.
@@ -52,14 +55,23 @@ impl Ledger {
     ) -> Result<Option<T>> {
         let Some(store) = &self.store else { return Ok(None) };
         let outage = || self.outage.lock().unwrap_or_else(PoisonError::into_inner);
-        let recent = outage().clone().filter(|(since, _)| !self.is_required && since.elapsed() < RETRY_AFTER);
+        let (mut is_probe, mut recent) = (false, None);
+        if let Some((until, cause)) = &mut *outage() {
+            is_probe = *until <= Instant::now();
+            if is_probe { *until = Instant::now() + LONGEST_PROBE } else { recent = Some(cause.clone()) }
+        }
         let cause = match recent.map_or_else(|| Ok(work(store)), Err) {
-            Err((_, cause)) => cause,
+            Err(cause) => cause,
             Ok(Err(Error::Store(cause))) if !self.is_required => {
                 log::error!("the store is down, so folds are not archived: {cause}");
-                outage().insert((Instant::now(), cause)).1.clone()
+                outage().insert((Instant::now() + RETRY_AFTER, cause)).1.clone()
             }
-            Ok(done) => return done.map(Some),
+            Ok(done) => {
+                if is_probe {
+                    *outage() = None;
+                }
+                return done.map(Some);
+            }
         };
         let warning = format!("the store is down, so folds are not archived: {cause}");
         warnings.extend((!warnings.contains(&warning)).then_some(warning));

@@ -77,8 +77,14 @@ impl Store {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let pooled = idle().pop();
         // A server that restarted has closed its old connections; that is no reason to fail.
-        let pooled = pooled
-            .and_then(|mut connection| (!self.is_postgres() || connection.script("").is_ok()).then_some(connection));
+        let pooled = pooled.and_then(|mut connection| {
+            if !self.is_postgres() || connection.script("").is_ok() {
+                return Some(connection);
+            }
+            // The others are as old, and each could take a timeout to show it.
+            idle().clear();
+            None
+        });
         let done = pooled.map_or_else(|| self.connect(), Ok).and_then(|mut connection| {
             let done = work(connection.as_mut());
             let mut idle = idle();

@@ -4,22 +4,56 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use postgres::config::{Host, SslMode};
-use postgres::types::{ToSql, Type};
-use postgres::{Client, Config, NoTls, Statement};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use threadfold_core::{Error, Result};
+use tokio::runtime::Runtime;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Config, Statement};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::sql::{Access, Cell, Connection, Param, Row};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A server or pooler can hang with its connections open, which TCP never notices.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(12);
+const VACUUM_TIMEOUT: Duration = Duration::from_secs(3600);
+/// The options of a URL that the client does not know.
+const ROOT: &str = "sslrootcert=";
+const TIMEOUT: &str = "reply_timeout=";
 /// The advisory lock that writers share, and that migrations and erasures take alone.
 const LOCK: i64 = 0x7468_7265_6164;
 
 pub struct Postgres {
     client: Client,
     statements: HashMap<String, Statement>,
+    waiter: Waiter,
+    reply_timeout: Duration,
+}
+
+/// Waits for the server. The blocking client of the same authors would wait for ever.
+struct Waiter {
+    runtime: Runtime,
+    has_given_up: bool,
+}
+
+impl Waiter {
+    fn new() -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
+        Ok(Self { runtime, has_given_up: false })
+    }
+
+    fn wait<T>(
+        &mut self,
+        most: Duration,
+        reply: impl Future<Output = std::result::Result<T, tokio_postgres::Error>>,
+    ) -> Result<T> {
+        let waiting = async { tokio::time::timeout(most, reply).await.ok() };
+        let reply = (!self.has_given_up).then(|| self.runtime.block_on(waiting)).flatten();
+        self.has_given_up = reply.is_none();
+        reply.ok_or_else(|| Error::Store(format!("no answer in {} s", most.as_secs())))?.map_err(failed)
+    }
 }
 
 /// The error with its causes, since the outermost says only "db error".
@@ -34,30 +68,44 @@ impl Postgres {
     /// TLS is always verified. It is required unless the server is on this machine or `sslmode=disable` says not.
     pub fn connect(url: &str) -> Result<Self> {
         let (address, query) = url.split_once('?').unwrap_or((url, ""));
-        let root = query.split('&').find_map(|option| option.strip_prefix("sslrootcert="));
-        let options = query.split('&').filter(|option| !option.is_empty() && !option.starts_with("sslrootcert="));
+        let (own, options): (Vec<&str>, Vec<&str>) = query
+            .split('&')
+            .filter(|option| !option.is_empty())
+            .partition(|option| option.starts_with(ROOT) || option.starts_with(TIMEOUT));
+        let own = |name: &str| own.iter().find_map(|option| option.strip_prefix(name));
+        let seconds = |text: &str| text.parse().ok().filter(|&seconds| seconds > 0).map(Duration::from_secs);
+        let reply_timeout = own(TIMEOUT).map_or(Some(REPLY_TIMEOUT), seconds);
+        let reply_timeout = reply_timeout.ok_or(Error::Settings("reply_timeout is in whole seconds, from 1".into()))?;
         let options: Vec<&str> = options
+            .into_iter()
             .map(|option| if option.starts_with("sslmode=verify-") { "sslmode=require" } else { option })
             .collect();
         let mut config: Config =
             format!("{address}?{}", options.join("&")).trim_end_matches('?').parse().map_err(failed)?;
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(CONNECT_TIMEOUT);
-        }
-        config.tcp_user_timeout(2 * CONNECT_TIMEOUT);
+        let connect_timeout = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        config.connect_timeout(connect_timeout).tcp_user_timeout(2 * CONNECT_TIMEOUT);
         let is_local = |host: &Host| !matches!(host, Host::Tcp(name) if name != "localhost" && !name.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback()));
         let is_plain = match config.get_ssl_mode() {
             SslMode::Prefer => {
-                config.get_hosts().iter().all(is_local) && config.get_hostaddrs().is_empty() && root.is_none()
+                config.get_hosts().iter().all(is_local) && config.get_hostaddrs().is_empty() && own(ROOT).is_none()
             }
             mode => mode == SslMode::Disable,
         };
+        // That timeout is for each host, and ends before the handshake.
+        let most = connect_timeout.saturating_mul(config.get_hosts().len() as u32).saturating_add(reply_timeout);
+        let mut waiter = Waiter::new()?;
         let client = if is_plain {
-            config.ssl_mode(SslMode::Disable).connect(NoTls)
+            let (client, traffic) =
+                waiter.wait(most, config.ssl_mode(SslMode::Disable).connect(tokio_postgres::NoTls))?;
+            waiter.runtime.spawn(traffic);
+            client
         } else {
-            config.ssl_mode(SslMode::Require).connect(tokio_postgres_rustls::MakeRustlsConnect::new(tls(root)?))
+            let tls = MakeRustlsConnect::new(tls(own(ROOT))?);
+            let (client, traffic) = waiter.wait(most, config.ssl_mode(SslMode::Require).connect(tls))?;
+            waiter.runtime.spawn(traffic);
+            client
         };
-        Ok(Self { client: client.map_err(failed)?, statements: HashMap::new() })
+        Ok(Self { client, statements: HashMap::new(), waiter, reply_timeout })
     }
 }
 
@@ -91,22 +139,24 @@ impl Connection for Postgres {
             })
             .unzip();
         if !self.statements.contains_key(sql) {
-            self.statements.insert(sql.to_owned(), self.client.prepare_typed(sql, &types).map_err(failed)?);
+            let statement = self.waiter.wait(self.reply_timeout, self.client.prepare_typed(sql, &types))?;
+            self.statements.insert(sql.to_owned(), statement);
         }
-        let cell = |row: &postgres::Row, column: usize| match *row.columns()[column].type_() {
+        let cell = |row: &tokio_postgres::Row, column: usize| match *row.columns()[column].type_() {
             Type::INT8 => row.try_get::<_, Option<i64>>(column).map(|number| number.map(Cell::Number)),
             Type::BYTEA => row.try_get::<_, Option<Vec<u8>>>(column).map(|bytes| bytes.map(Cell::Bytes)),
             _ => row.try_get::<_, Option<String>>(column).map(|text| text.map(Cell::Text)),
         };
-        let read = |row: postgres::Row| {
+        let read = |row: tokio_postgres::Row| {
             let cells = (0..row.len()).map(|column| cell(&row, column).map(Option::unwrap_or_default).map_err(failed));
             Ok(Row(cells.collect::<Result<Vec<Cell>>>()?.into_iter()))
         };
-        self.client.query(&self.statements[sql], &values).map_err(failed)?.into_iter().map(read).collect()
+        let rows = self.waiter.wait(self.reply_timeout, self.client.query(&self.statements[sql], &values))?;
+        rows.into_iter().map(read).collect()
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {
-        self.client.batch_execute(sql).map_err(failed)
+        self.waiter.wait(self.reply_timeout, self.client.batch_execute(sql))
     }
 
     fn begin(&mut self, access: Access) -> Result<()> {
@@ -134,6 +184,7 @@ impl Connection for Postgres {
     }
 
     fn scrub(&mut self) -> Result<()> {
-        self.script("VACUUM threadfold_messages, threadfold_events, threadfold_states, threadfold_folds")
+        let sql = "VACUUM threadfold_messages, threadfold_events, threadfold_states, threadfold_folds";
+        self.waiter.wait(VACUUM_TIMEOUT, self.client.batch_execute(sql))
     }
 }

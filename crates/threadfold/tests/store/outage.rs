@@ -52,3 +52,18 @@ fn a_refused_connection_is_reported_without_the_password() {
     let result = threadfold::compact(&json, &Settings { store: Some(url), ..Settings::with_budget(700) }).unwrap();
     assert!(result.warnings[0].contains("the store is down") && !format!("{result:?}").contains("hunter2"));
 }
+
+#[test]
+fn a_server_that_falls_silent_costs_no_turn() {
+    let (place, json) = (Place::postgres(), Chat::about("Hello.").json());
+    place.store().check().unwrap();
+    let mut locker = place.client();
+    locker.batch_execute("BEGIN; LOCK TABLE threadfold_states").unwrap();
+    let mute = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let before_handshake = format!("postgres://nobody@{}/chats?connect_timeout=1", mute.local_addr().unwrap());
+    for url in [before_handshake, place.location.clone()] {
+        let settings = Settings { store: Some(format!("{url}&reply_timeout=1")), ..place.settings() };
+        let result = Compactor::new(settings).unwrap().prepare(&json).unwrap();
+        assert!(result.report.is_some() && result.warnings[0].contains("no answer in"), "{:?}", result.warnings);
+    }
+}

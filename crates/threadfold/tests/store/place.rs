@@ -108,7 +108,7 @@ impl Place {
         String::from_utf8_lossy(&std::process::Command::new("cat").args(files).output().unwrap().stdout).into_owned()
     }
 
-    fn client(&self) -> postgres::Client {
+    pub fn client(&self) -> postgres::Client {
         postgres::Client::connect(&self.location, postgres::NoTls).unwrap()
     }
 }
