@@ -88,6 +88,22 @@ def test_an_overflow_that_no_fold_can_cure_is_relayed_with_no_retry(proxy, provi
     assert ask(server, history(1)).outcome == "unchanged"
 
 
+def test_a_limit_that_was_learnt_holds_for_its_own_model_alone(proxy, provider):
+    server = proxy(budget="50k")
+    provider.scripts.append(OVERFLOWS["openai"][1])
+    ask(server, history(30), model="gpt-4")
+    larger = ask(server, history(90), model="gpt-4o")
+    assert larger.outcome == "compacted" and larger.after > 3000
+    assert ask(server, history(91), model="gpt-4").after < 1500
+
+
+def test_an_overflow_of_a_tiny_request_does_not_starve_the_conversation(proxy, provider):
+    server = proxy()
+    provider.scripts.append(OVERFLOWS["413"][1])
+    assert ask(server, history(2)).status == 413
+    assert ask(server, history(5)).outcome == "unchanged"
+
+
 def test_an_overflow_late_in_a_stream_is_relayed_and_the_next_attempt_is_smaller(proxy, provider):
     server, arrived = proxy(), threading.Event()
 

@@ -10,7 +10,7 @@ use crate::Compactor;
 use crate::archived::withheld_settings;
 use crate::gate::Gate;
 use crate::services::Call;
-use crate::sizes::{Known, Receipt};
+use crate::sizes::{Known, Receipt, Sizes};
 use crate::store::{NewFold, Status, Store};
 
 /// A rival's fold is taken up; only one that does not fit is replaced, so this is never reached in practice.
@@ -68,7 +68,7 @@ impl<'p, 'a> Pass<'p, 'a> {
     pub fn run(&mut self, saved: Option<&State>) -> Result<Outcome<'a>> {
         let mut state = if self.is_live { self.find_state(saved)? } else { None };
         if self.is_live {
-            self.known = self.compactor.sizes.find(self.chain());
+            self.known = self.compactor.sizes.find(self.chain(), self.history.model.as_deref());
         }
         let approved = self.open_gate(&mut state)?;
         for _ in 0..MOST_ROUNDS {
@@ -105,6 +105,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         else {
             return receipt;
         };
+        let key = Sizes::key(key, self.history.model.as_deref());
         receipt = Receipt { key, counted, least_correction: 100.0 / self.history.counter.percent as f64, ..receipt };
         self.compactor.sizes.record(
             &mut receipt,

@@ -16,6 +16,8 @@ const LEAST_TELLING_TOKENS: usize = 200;
 const MOST_CORRECTION: f64 = 3.0;
 /// After an overflow, the share of the refused request, or of the stated window, to stay under.
 const OVERFLOW_MARGIN: f64 = 0.8;
+/// No model's window is this small, so an overflow below it has another cause, and a cap would only starve the model.
+const LEAST_CAP: usize = 512;
 
 /// What a provider said of a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +38,7 @@ pub struct Receipt {
     /// What the history would have cost whole, in tokens at the full input price, allowing for the prompt cache.
     pub cost_before: f64,
     pub cost_after: f64,
+    /// Of the request and its model.
     pub(crate) key: Key,
     /// `tokens_after` before correction.
     pub(crate) counted: usize,
@@ -43,7 +46,7 @@ pub struct Receipt {
     pub(crate) least_correction: f64,
 }
 
-/// A conversation as of its last request.
+/// A conversation as of its last request to one model. Another has its own window, tokenizer and prompt cache.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Known {
     pub estimate: Estimate,
@@ -60,8 +63,12 @@ impl Default for Sizes {
 }
 
 impl Sizes {
-    pub fn find(&self, chain: &[Key]) -> Known {
-        chain.iter().rev().take(MOST_NEW_TURNS).find_map(|key| self.0.get(key)).unwrap_or_default()
+    pub fn key(request: Key, model: Option<&str>) -> Key {
+        request.then(model.unwrap_or_default().as_bytes())
+    }
+
+    pub fn find(&self, chain: &[Key], model: Option<&str>) -> Known {
+        chain.iter().rev().take(MOST_NEW_TURNS).find_map(|&key| self.0.get(&Self::key(key, model))).unwrap_or_default()
     }
 
     /// Prices a request and remembers it. After a fold, only the `fixed` tokens before the turns are still cached.
@@ -85,7 +92,7 @@ impl Sizes {
             }
             Feedback::Overflow { window } => {
                 let most = window.map_or(counted, |window| counted.min(window as f64 / estimate.correction));
-                estimate.cap = Some((most * OVERFLOW_MARGIN) as usize);
+                estimate.cap = Some(LEAST_CAP.max((most * OVERFLOW_MARGIN) as usize));
             }
         }
         self.0.insert(receipt.key, known);
