@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -53,10 +53,9 @@ pub async fn compact(State(app): Shared, request: Request) -> Result<Response, F
 /// `is_trial` leaves the store and the review gate out.
 pub async fn respond(app: &Arc<App>, request: Request, is_trial: bool) -> Result<Response, Failure> {
     let (parts, body) = request.into_parts();
-    let (bytes, _memory) = app.bodies.read(body).await?;
+    let bytes = app.bodies.decode(app.bodies.read(body).await?, &parts.headers).await?;
     let json = app.blocking(|app| {
-        let text = body::text(&bytes, header(&parts.headers, CONTENT_ENCODING.as_str())?)?;
-        let (request, changes) = unwrap(&text)?;
+        let (request, changes) = unwrap(body::text(&bytes)?)?;
         let (tenant, label) =
             (header(&parts.headers, "x-threadfold-tenant")?, header(&parts.headers, "x-threadfold-label")?);
         let options = Options { changes: Some(&changes), tenant, label, is_trial, ..Options::default() };

@@ -95,8 +95,10 @@ async fn compact_and_send(
     body: Body,
     format: Format,
 ) -> Result<Response, Failure> {
-    let (original, _memory) = app.bodies.read(body).await?;
-    let prepare = || match app.blocking(|app| prepare(app, &parts.headers, &original, format)) {
+    let original = app.bodies.read(body).await?;
+    let decoded = app.bodies.decode(original.clone(), &parts.headers).await;
+    let decoded = || decoded.as_deref().map_err(Error::clone);
+    let prepare = || match app.blocking(|app| prepare(app, &parts.headers, decoded(), format)) {
         // A fault of threadfold's own, a panic included, must not cost the turn.
         Err(error @ Error::Check(_)) => Ok(Prepared::as_it_came("unreadable", &error)),
         prepared => prepared,
@@ -139,7 +141,7 @@ async fn compact_and_send(
     Ok(finish(app, &parts, response, prepared, elapsed))
 }
 
-fn prepare(app: &App, headers: &HeaderMap, original: &[u8], format: Format) -> Result<Prepared, Error> {
+fn prepare(app: &App, headers: &HeaderMap, decoded: Result<&[u8], Error>, format: Format) -> Result<Prepared, Error> {
     let settings = app.compactor.settings();
     let options = Options {
         tenant: header(headers, "x-threadfold-tenant")?,
@@ -149,12 +151,12 @@ fn prepare(app: &App, headers: &HeaderMap, original: &[u8], format: Format) -> R
         ..Options::default()
     };
     let as_it_came = |status, error: Error| Ok(Prepared::as_it_came(status, &error));
-    let text = match body::text(original, header(headers, CONTENT_ENCODING.as_str())?) {
+    let text = match decoded.and_then(body::text) {
         Err(error @ Error::Input { .. }) => return as_it_came("unreadable", error),
         text => text?,
     };
     let is_stated = matches!(settings.budget, Some(Size::Tokens(_)));
-    let result = match app.compactor.prepare_with(&text, options) {
+    let result = match app.compactor.prepare_with(text, options) {
         // The cause may quote the body, and warnings go to the log.
         Err(Error::Input { line, column, .. }) => {
             return as_it_came(
