@@ -98,10 +98,10 @@ def test_a_limit_that_was_learnt_holds_for_its_own_model_alone(proxy, provider):
 
 
 def test_an_overflow_of_a_tiny_request_does_not_starve_the_conversation(proxy, provider):
-    server = proxy()
+    server, system = proxy(), [{"role": "system", "content": "Be brief. " * 300}]
     provider.scripts.append(OVERFLOWS["413"][1])
-    assert ask(server, history(2)).status == 413
-    assert ask(server, history(5)).outcome == "unchanged"
+    assert ask(server, system + history(2)).status == 413
+    assert ask(server, system + history(4)).outcome == "unchanged"
 
 
 def test_an_overflow_late_in_a_stream_is_relayed_and_the_next_attempt_is_smaller(proxy, provider):

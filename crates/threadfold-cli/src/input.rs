@@ -10,6 +10,9 @@ use threadfold_import::MAX_FILE_BYTES;
 
 const ZIP: &[u8] = b"PK\x03\x04";
 
+/// A header can ask for a dictionary of 4 GB. `xz -9` needs 65 MB.
+const MOST_XZ_KILOBYTES: u32 = 256 << 10;
+
 pub struct Input {
     /// What messages call it.
     pub name: String,
@@ -53,7 +56,7 @@ fn open(path: &Path) -> Result<Box<dyn Read>> {
         return Err(Error::too_many_bytes(MAX_FILE_BYTES).into());
     }
     Ok(match path.extension().map(|extension| extension.to_ascii_lowercase()).as_ref().and_then(|end| end.to_str()) {
-        Some("xz") => Box::new(lzma_rust2::XzReader::new(io::BufReader::new(file), true)),
+        Some("xz") => Box::new(lzma_rust2::XzReader::new_mem_limit(io::BufReader::new(file), true, MOST_XZ_KILOBYTES)),
         Some("zst") => Box::new(ruzstd::decoding::StreamingDecoder::new(io::BufReader::new(file))?),
         _ => Box::new(file),
     })

@@ -4,6 +4,8 @@
 pub const MAX_BYTES: usize = 64 << 20;
 /// The most messages that a request may have.
 pub const MAX_MESSAGES: usize = 200_000;
+/// The most JSON values that a request may have. Each takes far more memory to read than its two bytes of text.
+pub const MAX_VALUES: usize = 2_000_000;
 /// How deep the JSON of one message, or of one field of a request, may nest.
 pub const MAX_DEPTH: usize = 128;
 

@@ -149,6 +149,23 @@ pub fn nests_deeper_than(raw: &str, limit: usize) -> bool {
     depth > limit
 }
 
+/// Whether the arrays and objects in `raw` hold more than `limit` values in all. An empty one counts as holding one.
+pub fn has_more_values_than(raw: &str, limit: usize) -> bool {
+    const STARTS: [u8; 3] = *b",[{";
+    let bytes = raw.as_bytes();
+    // Few texts get as far as the scan that tells strings from structure.
+    let is_possible = || STARTS.iter().map(|&start| memchr::memchr_iter(start, bytes).count()).sum::<usize>() > limit;
+    if bytes.len() <= limit || !is_possible() {
+        return false;
+    }
+    let (mut at, mut values) = (0, 0);
+    while at < bytes.len() && values <= limit {
+        values += usize::from(STARTS.contains(&bytes[at]));
+        at = 1 + if bytes[at] == b'"' { closing_quote(bytes, at + 1) } else { at };
+    }
+    values > limit
+}
+
 fn closing_quote(bytes: &[u8], mut at: usize) -> usize {
     while let Some(step) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
         if bytes[at + step] == b'"' {

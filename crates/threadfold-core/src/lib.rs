@@ -34,7 +34,7 @@ mod wire;
 
 pub use assemble::{Outgoing, Sent};
 pub use engine::{Outcome, compact, prepare, replay, summarize_ahead};
-pub use error::{Error, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Result};
+pub use error::{Error, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, MAX_VALUES, Result};
 pub use history::History;
 pub use host::{Estimate, Host, MakeJob, Summarized};
 pub use identity::Key;

@@ -15,6 +15,8 @@ use crate::proxy::header;
 use crate::{App, Shared, body};
 
 const DESCRIPTION: &str = include_str!("../assets/openapi.json");
+const MOST_SETTINGS_BYTES: usize = 256 << 10;
+const ONE_CONVERSATION: &str = "give either \"messages\" or \"request\"";
 
 /// The settings that a client may choose. The others reach the server's keys, files and policies.
 const OPEN_SETTINGS: [&str; 22] = [
@@ -67,12 +69,31 @@ pub async fn respond(app: &Arc<App>, request: Request, is_trial: bool) -> Result
     Ok(([(CONTENT_TYPE, "application/json")], json?).into_response())
 }
 
+/// Before the settings are read, since that takes many times their size.
+fn check_settings_size(text: &str) -> Result<(), Error> {
+    #[derive(serde::Deserialize)]
+    struct Conversation<'a> {
+        #[serde(borrow, alias = "request")]
+        messages: &'a RawValue,
+    }
+    // The same fault as in a small body gets the same words.
+    let conversation = serde_json::from_str::<Conversation>(text).map_err(|error| match error.is_data() {
+        true => Error::Settings(ONE_CONVERSATION.into()),
+        false => error.into(),
+    })?;
+    let is_over = text.len() - conversation.messages.get().len() > MOST_SETTINGS_BYTES;
+    if is_over { Err(Error::TooLarge(format!("{} kB of settings", MOST_SETTINGS_BYTES >> 10))) } else { Ok(()) }
+}
+
 /// The conversation in a body, and the settings beside it.
 fn unwrap(text: &str) -> Result<(&str, Settings), Error> {
+    if text.len() > MOST_SETTINGS_BYTES {
+        check_settings_size(text)?;
+    }
     let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(text)?;
     let request = match (fields.remove("messages"), fields.remove("request")) {
         (Some(request), None) | (None, Some(request)) => request.get(),
-        _ => return Err(Error::Settings("give either \"messages\" or \"request\"".into())),
+        _ => return Err(Error::Settings(ONE_CONVERSATION.into())),
     };
     let mut changes = Map::new();
     for (name, value) in fields {

@@ -40,8 +40,8 @@ pub use compacted::{Compacted, Edits};
 pub use compactor::{Compactor, Options};
 pub use sizes::{Feedback, Receipt};
 pub use threadfold_core::{
-    Detail, DropReason, DroppedTurn, Error, Fallback, Format, Hit, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Personal,
-    Placement, RedactScope, Report, Result, Role, Settings, Size, State, Strategy, Usage, memory,
+    Detail, DropReason, DroppedTurn, Error, Fallback, Format, Hit, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, MAX_VALUES,
+    Personal, Placement, RedactScope, Report, Result, Role, Settings, Size, State, Strategy, Usage, memory,
 };
 
 pub use threadfold_core::summary::{Preset, Removed, Run};

@@ -106,12 +106,14 @@ impl<'p, 'a> Pass<'p, 'a> {
             return receipt;
         };
         let key = Sizes::key(key, self.history.model.as_deref());
-        receipt = Receipt { key, counted, least_correction: 100.0 / self.history.counter.percent as f64, ..receipt };
-        self.compactor.sizes.record(
-            &mut receipt,
-            self.known,
-            outcome.report.as_ref().map(|_| self.history.fixed_tokens()),
-        );
+        receipt = Receipt {
+            key,
+            counted,
+            fixed: self.history.fixed_tokens(),
+            least_correction: 100.0 / self.history.counter.percent as f64,
+            ..receipt
+        };
+        self.compactor.sizes.record(&mut receipt, self.known, outcome.report.is_some());
         let was_late = outcome.report.as_ref().is_some_and(|report| report.fallback.is_some());
         if services.runner.is_some() && self.settings.wait == Some(false) && (outcome.is_fold_near || was_late) {
             services.ahead.start(services, request, &self.settings, self.chain(), outcome.state.as_ref(), estimate);

@@ -16,8 +16,8 @@ const LEAST_TELLING_TOKENS: usize = 200;
 const MOST_CORRECTION: f64 = 3.0;
 /// After an overflow, the share of the refused request, or of the stated window, to stay under.
 const OVERFLOW_MARGIN: f64 = 0.8;
-/// No model's window is this small, so an overflow below it has another cause, and a cap would only starve the model.
-const LEAST_CAP: usize = 512;
+/// What a cap leaves for the turns. An overflow with less has another cause, and a cap would only starve the model.
+const LEAST_ROOM: usize = 512;
 
 /// What a provider said of a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,6 +42,8 @@ pub struct Receipt {
     pub(crate) key: Key,
     /// `tokens_after` before correction.
     pub(crate) counted: usize,
+    /// The system prompt and tools, before correction.
+    pub(crate) fixed: usize,
     /// The correction that would undo the model's safety factor. A real tokenizer's count is never talked down.
     pub(crate) least_correction: f64,
 }
@@ -71,14 +73,15 @@ impl Sizes {
         chain.iter().rev().take(MOST_NEW_TURNS).find_map(|&key| self.0.get(&Self::key(key, model))).unwrap_or_default()
     }
 
-    /// Prices a request and remembers it. After a fold, only the `fixed` tokens before the turns are still cached.
-    pub fn record(&self, receipt: &mut Receipt, last: Known, fixed: Option<usize>) {
+    /// Prices a request and remembers it. After a fold, only the tokens before the turns are still cached.
+    pub fn record(&self, receipt: &mut Receipt, last: Known, is_fold: bool) {
         let Receipt { tokens_before, tokens_after, .. } = *receipt;
         let cost = |tokens: usize, repeated: usize| {
             Prices { input: 1e6, ..Prices::default() }.of_request(tokens, repeated.min(tokens))
         };
         receipt.cost_before = cost(tokens_before, last.tokens_before);
-        receipt.cost_after = cost(tokens_after, last.tokens_after.min(fixed.unwrap_or(usize::MAX)));
+        receipt.cost_after =
+            cost(tokens_after, last.tokens_after.min(if is_fold { receipt.fixed } else { usize::MAX }));
         self.0.insert(receipt.key, Known { tokens_before, tokens_after, ..last });
     }
 
@@ -92,7 +95,7 @@ impl Sizes {
             }
             Feedback::Overflow { window } => {
                 let most = window.map_or(counted, |window| counted.min(window as f64 / estimate.correction));
-                estimate.cap = Some(LEAST_CAP.max((most * OVERFLOW_MARGIN) as usize));
+                estimate.cap = Some(((most * OVERFLOW_MARGIN) as usize).max(receipt.fixed + LEAST_ROOM));
             }
         }
         self.0.insert(receipt.key, known);

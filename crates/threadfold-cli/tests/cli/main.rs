@@ -8,7 +8,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use threadfold::{MAX_BYTES, MAX_DEPTH, MAX_MESSAGES};
+use threadfold::{MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, MAX_VALUES};
 
 struct Run {
     succeeded: bool,
@@ -208,6 +208,14 @@ fn messages_are_read_up_to_the_limit_and_refused_past_it() {
     let list = |messages| format!("[{}]", vec![r#"{"role":"user","content":"Hi"}"#; messages].join(","));
     assert_eq!(run("count --json", list(MAX_MESSAGES)).json()["messages"], MAX_MESSAGES);
     run("count chat.json", list(MAX_MESSAGES + 1)).assert_refused(&["chat.json", "200000 messages", "limit"]);
+}
+
+#[test]
+fn values_are_read_up_to_the_limit_and_refused_past_it() {
+    // Commas and brackets in a string are no values.
+    let body = |values: usize| format!(r#"{{"messages":[],"x":["\",[{{"{}]}}"#, ",0".repeat(values - 4));
+    assert_eq!(run("count --json", body(MAX_VALUES)).json()["messages"], 0);
+    run("count chat.json", body(MAX_VALUES + 1)).assert_refused(&["chat.json", "2000000 JSON values", "limit"]);
 }
 
 #[test]

@@ -126,6 +126,7 @@ fn clauses(words: &[Word], sentence: &Sentence, source: &str) -> Vec<Range<usize
     let is_bound = (sentence.has(Cues::CONDITION) && !sentence.is_question) || sentence.is_quoted;
     let longest = MOST_CLAUSE_WORDS * if is_bound { 3 } else { 1 };
     let mut clauses: Vec<Range<usize>> = Vec::new();
+    let first_content = words.iter().position(Word::is_content).unwrap_or(words.len());
     let (mut start, mut substance, mut is_bracketed) = (0, 0, false);
     for (index, word) in words.iter().enumerate() {
         let previous = &words[index.saturating_sub(1)];
@@ -154,7 +155,7 @@ fn clauses(words: &[Word], sentence: &Sentence, source: &str) -> Vec<Range<usize
                 && words[start].shape == Shape::Plain
                 && words[start].has(Cues::LINK | Cues::DEPENDENT)
                 && !words[start].has(Cues::LIGHT)
-                && !words[..start].iter().any(Word::is_content)
+                && start <= first_content
         };
         let is_cut = is_joint
             && !(is_bracketed || is_one_thing() || is_limit())

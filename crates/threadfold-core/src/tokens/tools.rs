@@ -1,5 +1,6 @@
 //! Tool schemas as the model reads them.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use serde_json::Value;
@@ -31,11 +32,12 @@ fn type_of(schema: &Value) -> String {
     let mut out = if let Some(options) = schema["enum"].as_array() {
         options.iter().map(Value::to_string).collect::<Vec<_>>().join(" | ")
     } else if let Some(properties) = schema["properties"].as_object() {
-        let required = schema["required"].as_array().map(Vec::as_slice).unwrap_or_default();
+        let required: HashSet<&str> =
+            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
         let mut fields = String::from("{\n");
         for (name, property) in properties {
             write_comment(&mut fields, property);
-            let optional = if required.iter().any(|key| key == name) { "" } else { "?" };
+            let optional = if required.contains(name.as_str()) { "" } else { "?" };
             let _ = writeln!(fields, "{name}{optional}: {},", type_of(property));
         }
         fields + "}"

@@ -57,9 +57,12 @@ pub fn join(raw: &str, text: &str, side: Side, format: Format) -> String {
     json::splice(raw, vec![(content, join_content(as_blocks.as_deref().unwrap_or(content), text, side, format))])
 }
 
-/// A list of blocks without those that hold one of `parts`, which are slices of it.
+/// A list of blocks without those that hold one of `parts`, which are slices of it, in order.
 fn without_blocks(content: &str, parts: &[&str]) -> String {
-    let holds_part = |block: &str| parts.iter().any(|part| block.as_bytes().as_ptr_range().contains(&part.as_ptr()));
+    let holds_part = |block: &str| {
+        let next = parts.get(parts.partition_point(|part| part.as_ptr() < block.as_ptr()));
+        next.is_some_and(|part| block.as_bytes().as_ptr_range().contains(&part.as_ptr()))
+    };
     json::list(json::array(content).unwrap_or_default().into_iter().filter(|block| !holds_part(block)))
 }
 

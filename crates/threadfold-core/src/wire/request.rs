@@ -7,7 +7,7 @@ use serde::de::{Deserialize, Deserializer, Error as _, MapAccess, SeqAccess, Vis
 use serde_json::value::RawValue;
 
 use super::Format;
-use crate::error::{Error, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, Result, TOO_MANY};
+use crate::error::{Error, MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, MAX_VALUES, Result, TOO_MANY};
 use crate::json::{self, Object};
 
 #[derive(Debug, Default)]
@@ -25,6 +25,9 @@ impl<'a> Request<'a> {
     pub fn read(source: &'a str) -> Result<Self> {
         if source.len() > MAX_BYTES {
             return Err(Error::too_many_bytes(MAX_BYTES));
+        }
+        if json::has_more_values_than(source, MAX_VALUES) {
+            return Err(Error::TooLarge(format!("{MAX_VALUES} JSON values")));
         }
         if source.trim_start().is_empty() {
             return Err(Error::at(source, source, "the input is empty"));
