@@ -78,7 +78,7 @@ impl Source {
             work(&Transcript { name: &name, request: &chat.request, title, number })
         };
         let mut failures = 0;
-        for &index in &chosen {
+        for &index in progress::bar(chosen.len()).wrap_iter(chosen.iter()) {
             match one(index) {
                 Err(error) if chosen.len() > 1 && !error.is::<output::Closed>() && !is_about_settings(&error) => {
                     output::error(&error);

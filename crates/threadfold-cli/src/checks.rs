@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use serde_json::value::RawValue;
-use threadfold::{Format, Report, Settings, Size};
+use threadfold::{DropReason, Format, Report, Settings, Size};
 use threadfold_core::History;
 
 use crate::chats::Transcript;
@@ -68,7 +68,8 @@ fn idle_pins(history: &History, settings: &Settings) -> Vec<String> {
 }
 
 fn short_tail(history: &History, settings: &Settings, report: &Report) -> Option<String> {
-    let (keep, dropped) = (settings.keep?, report.dropped_turns.last()?.turn);
+    let folded = report.dropped_turns.iter().rfind(|dropped| dropped.reason != DropReason::Reasoning);
+    let (keep, dropped) = (settings.keep?, folded?.turn);
     let kept = history.len() - dropped - 1;
     let is_short = match keep {
         Size::Messages(messages) => kept < messages,

@@ -6,9 +6,9 @@ use anyhow::Result;
 use threadfold::{Count, Format, Settings};
 
 use crate::chats::{Source, Transcript};
-use crate::checks;
 use crate::input::blame;
 use crate::output::{self, grouped};
+use crate::{checks, progress};
 
 /// Show where a transcript's tokens are
 #[derive(clap::Args)]
@@ -39,7 +39,8 @@ pub fn run(args: &Args) -> Result<()> {
     let outcome = args.source.each(|transcript| {
         let Transcript { name, request, title, .. } = *transcript;
         checks::before(transcript, &settings)?;
-        let count = threadfold::count(request, &settings).map_err(|error| blame(name, error))?;
+        let count = progress::during("counting", || threadfold::count(request, &settings))
+            .map_err(|error| blame(name, error))?;
         match transcript.number {
             Some(conversation) => rows.push(Row { conversation, title: title.map(Into::into), count }),
             None => output::json_or(args.json, &count, || table(&count))?,

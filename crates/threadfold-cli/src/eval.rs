@@ -2,10 +2,9 @@
 
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use indicatif::{ProgressBar, ProgressStyle};
+
 use serde::Serialize;
 use threadfold::eval::{self, Case, Contender, Method, Prices, ProbeKind, Score};
 use threadfold::model::{self, Connection};
@@ -13,7 +12,7 @@ use threadfold::store::Filter;
 use threadfold::{Settings, Strategy};
 
 use crate::chats::Import;
-use crate::{archive, audit, cases, output};
+use crate::{archive, audit, cases, output, progress};
 
 /// Measure what survives compaction, against a plain window
 #[derive(clap::Args)]
@@ -141,10 +140,7 @@ pub fn run(args: &Args) -> Result<()> {
     let prices = Prices { input: args.price, cache_read: args.cache_read, cache_write: args.cache_write };
     let method = Method { live: args.live, asked: args.asked, scale: args.scale, prices, judge: judge.as_deref() };
 
-    let progress =
-        ProgressBar::new((contenders.len() * suites.iter().map(|(_, cases)| cases.len()).sum::<usize>()) as u64);
-    progress.set_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left")?);
-    progress.enable_steady_tick(Duration::from_millis(250));
+    let progress = progress::bar(contenders.len() * suites.iter().map(|(_, cases)| cases.len()).sum::<usize>());
     let mut rows = Vec::new();
     for (suite, cases) in &suites {
         progress.set_message(suite.clone());

@@ -78,7 +78,7 @@ fn read_text(path: Option<&Path>) -> Result<String> {
 /// UTF-8, or whatever a byte order mark names.
 pub fn decode(bytes: &[u8]) -> Result<String> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    if let Some(at) = text.find(['\0', if is_malformed { '\u{fffd}' } else { '\0' }]) {
+    if let Some(at) = if is_malformed { text.find(['\0', '\u{fffd}']) } else { text.find('\0') } {
         bail!("line {}: not {} text; save the file as UTF-8", text[..at].matches('\n').count() + 1, encoding.name());
     }
     Ok(text.into_owned())

@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind, Write};
 use anyhow::{Context, Result};
 use console::{Alignment, style};
 
+use crate::progress;
+
 const WIDEST_TITLE: usize = 60;
 
 /// The reader of standard output has gone away, so there is no more to do, and nothing to report.
@@ -14,9 +16,8 @@ pub struct Closed;
 
 /// Prints a result, ending in a newline.
 pub fn print(text: &str) -> Result<()> {
-    let mut out = io::stdout().lock();
     let newline = if text.ends_with('\n') { "" } else { "\n" };
-    match write!(out, "{text}{newline}").and_then(|()| out.flush()) {
+    match progress::aside(|| write!(io::stdout(), "{text}{newline}").and_then(|()| io::stdout().flush())) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Closed.into()),
         written => written.context("standard output"),
     }
@@ -44,7 +45,7 @@ pub fn ratio(before: usize, after: usize) -> String {
 }
 
 pub fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "{text}");
+    let _ = progress::aside(|| writeln!(io::stderr(), "{text}"));
 }
 
 pub fn warning(text: &str) {

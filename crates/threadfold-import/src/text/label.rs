@@ -96,8 +96,8 @@ fn leading_time(head: &str) -> (Option<&str>, &str) {
         return (Some(stamp), rest);
     }
     // The name is the first word that no date has, unless it is one such as Jan.
-    let words = plain.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
-    let name = words.clone().find(|word| !time::is_date_word(word)).or(words.last());
+    let mut words = plain.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    let name = words.clone().find(|word| !time::is_date_word(word)).or(words.next_back());
     let (stamp, rest) = plain.split_at(name.map_or(0, |name| name.as_ptr().addr() - plain.as_ptr().addr()));
     let stamp = stamp.trim_end_matches(|c: char| !c.is_alphanumeric());
     let starts_sentence = stamp.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("at "));
