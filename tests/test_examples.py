@@ -1,5 +1,6 @@
 """Runs the examples, and the code in the README and the docs, against mock providers."""
 
+import json
 import re
 import shlex
 import shutil
@@ -17,6 +18,13 @@ HOSTED = re.compile(r"https://api\.(?:openai|anthropic)\.com")
 DEFAULT_PROXY = "http://127.0.0.1:8787"
 # A placeholder, a place outside the test's folder, a download or a command that waits for its client.
 NOT_RUNNABLE = re.compile(r"\.\.\.|\[|\b[A-Z]{2,}(\s|$)|://|\s[/~]|topics|^mcp")
+SAMPLES = ROOT / "crates/threadfold-import/tests/samples"
+FILES = {
+    "chat.json": ROOT / "examples/support.json",
+    "request.json": ROOT / "examples/support.json",
+    "chat.txt": SAMPLES / "labelled.txt",
+    "session.jsonl": SAMPLES / "claude-code.jsonl",
+}
 # What a page's code may take for granted.
 PRELUDE = """
 import json, pathlib, anthropic, openai, threadfold
@@ -34,8 +42,10 @@ def env(tmp_path, provider):
     """The folder has the files that the docs speak of, and every client is pointed at the mock."""
     for folder in ("examples", "evals"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    for name in ("chat.json", "request.json"):
-        shutil.copy(ROOT / "examples/support.json", tmp_path / name)
+    for name, source in FILES.items():
+        shutil.copy(source, tmp_path / name)
+    exported = json.loads((SAMPLES / "chatgpt.json").read_text())
+    (tmp_path / "conversations.json").write_text(json.dumps(exported[:1] * 3))
     provider.default = lambda handler: handler.answer(call=False)
     return python_environment(tmp_path) | {
         "OPENAI_BASE_URL": f"{provider.url}/v1",
