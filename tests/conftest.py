@@ -18,12 +18,12 @@ def environment(folder):
 
 
 class Server:
-    def __init__(self, folder, arguments, env):
+    def __init__(self, folder, arguments, env, command=(BINARY,)):
         self.log = folder / f"server-{len(list(folder.glob('server-*')))}.log"
         listen = [] if "--listen" in arguments else ["--listen", "127.0.0.1:0"]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [BINARY, "serve", *listen, *map(str, arguments)],
+                [*command, "serve", *listen, *map(str, arguments)],
                 cwd=folder,
                 env=environment(folder) | env,
                 stdout=subprocess.PIPE,

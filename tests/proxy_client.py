@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import struct
 
 from provider import PATIENCE
 
@@ -25,6 +26,13 @@ def request(messages, api="chat", **fields):
     if api == "anthropic":
         return {"model": "claude-haiku-4-5", "max_tokens": 100, "messages": messages} | fields
     return {"model": "gpt-4o", "input" if api == "responses" else "messages": messages} | fields
+
+
+def zstd_spaces(size, window=1 << 20):
+    """A frame of run-length blocks."""
+    block = (1 << 17) << 3 | 2
+    runs = [struct.pack("<I", header)[:3] + b" " for header in [block] * (size >> 17) + [block | 1]]
+    return b"\x28\xb5\x2f\xfd\x00" + bytes([(window.bit_length() - 11) << 3]) + b"".join(runs)
 
 
 def begin(server, path, body=None, headers=None, method=None):

@@ -7,7 +7,7 @@ import zlib
 
 from provider import Provider
 from provider_rules import blocks
-from proxy_client import BUDGET, CHAT, MEMORY, PATHS, ask, history, metrics, request, send
+from proxy_client import BUDGET, CHAT, MEMORY, PATHS, ask, history, metrics, request, send, zstd_spaces
 
 MAX_BYTES = 64 << 20
 
@@ -19,13 +19,6 @@ def accept(handler):
 def zstd(data):
     """A frame of one uncompressed block, since the standard library has no encoder."""
     return b"\x28\xb5\x2f\xfd\xa0" + struct.pack("<I", len(data)) + struct.pack("<I", len(data) << 3 | 1)[:3] + data
-
-
-def zstd_spaces(size):
-    """A frame of run-length blocks."""
-    block = (1 << 17) << 3 | 2
-    runs = [struct.pack("<I", header)[:3] + b" " for header in [block] * (size >> 17) + [block | 1]]
-    return b"\x28\xb5\x2f\xfd\x00\x50" + b"".join(runs)
 
 
 def test_under_the_trigger_the_bytes_are_the_clients(proxy, provider):
