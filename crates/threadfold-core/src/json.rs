@@ -155,15 +155,37 @@ pub fn has_more_values_than(raw: &str, limit: usize) -> bool {
     let bytes = raw.as_bytes();
     // Few texts get as far as the scan that tells strings from structure.
     let is_possible = || STARTS.iter().map(|&start| memchr::memchr_iter(start, bytes).count()).sum::<usize>() > limit;
-    if bytes.len() <= limit || !is_possible() {
-        return false;
-    }
-    let (mut at, mut values) = (0, 0);
-    while at < bytes.len() && values <= limit {
-        values += usize::from(STARTS.contains(&bytes[at]));
-        at = 1 + if bytes[at] == b'"' { closing_quote(bytes, at + 1) } else { at };
-    }
-    values > limit
+    bytes.len() > limit && is_possible() && structure(bytes).filter(|byte| STARTS.contains(byte)).nth(limit).is_some()
+}
+
+/// Whether any one array or object in `raw` holds more than `limit` values of its own.
+pub fn is_wider_than(raw: &str, limit: usize) -> bool {
+    // What lies deeper than can be read shares the last count.
+    let (mut commas, mut depth) = ([0; crate::MAX_DEPTH + 2], 0usize);
+    let level = |depth: usize| depth.min(crate::MAX_DEPTH + 1);
+    raw.len() > limit
+        && structure(raw.as_bytes()).any(|byte| {
+            match byte {
+                b'[' | b'{' => {
+                    depth += 1;
+                    commas[level(depth)] = 0;
+                }
+                b']' | b'}' => depth = depth.saturating_sub(1),
+                b',' => commas[level(depth)] += 1,
+                _ => {}
+            }
+            commas[level(depth)] >= limit
+        })
+}
+
+/// The bytes of some JSON, with only the opening quote of each string.
+fn structure(bytes: &[u8]) -> impl Iterator<Item = u8> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let byte = *bytes.get(at)?;
+        at = 1 + if byte == b'"' { closing_quote(bytes, at + 1) } else { at };
+        Some(byte)
+    })
 }
 
 fn closing_quote(bytes: &[u8], mut at: usize) -> usize {

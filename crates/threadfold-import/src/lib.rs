@@ -33,7 +33,7 @@ pub use transcript::minified;
 
 /// The most bytes that a file of saved chats may have. Each conversation in it has the limits of one request.
 pub const MAX_FILE_BYTES: usize = 1 << 30;
-/// The most lines or list items at the top of a JSON file.
+/// The most lines that a JSON file may have, and the most items in any one of its lists or objects.
 pub const MAX_RECORDS: usize = 2_000_000;
 
 /// Answers to what a file may leave open.

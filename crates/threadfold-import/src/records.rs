@@ -21,6 +21,10 @@ pub fn is_json(text: &str) -> bool {
 }
 
 pub fn split(text: &str) -> Result<Records<'_>> {
+    // Before any is split, which takes many times its size.
+    if json::is_wider_than(text, MAX_RECORDS) {
+        return Err(too_many());
+    }
     let mut records = Records { items: Vec::new(), list: None, is_cut_off: false };
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     while let Some(value) = values.next() {
@@ -43,7 +47,7 @@ pub fn split(text: &str) -> Result<Records<'_>> {
     {
         (records.list, records.items) = (Some(only), items);
     }
-    if records.items.len() > MAX_RECORDS { Err(too_many()) } else { Ok(records) }
+    Ok(records)
 }
 
 fn too_many() -> Error {

@@ -100,4 +100,6 @@ fn an_error_in_a_later_conversation_is_placed_in_the_file() {
 fn too_many_messages_or_records_are_refused() {
     assert!(refusal(&"[\"user\",\"a\"]".repeat(MAX_MESSAGES + 2)).contains("200000 messages"));
     assert!(refusal(&"{}".repeat(MAX_RECORDS + 1)).contains("2000000 records"));
+    let wide = format!(r#"{{"mapping": {{"a": [{}0]}}}}"#, "0,".repeat(MAX_RECORDS));
+    assert!(refusal(&wide).contains("2000000 records"));
 }
