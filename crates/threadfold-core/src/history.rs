@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 
 use crate::error::{Error, Result};
 use crate::identity::Key;
-use crate::measure::{Measure, Measures, Recollection};
+use crate::measure::{Field, Measure, Measures, Recollection};
 use crate::redact::Redactor;
 use crate::settings::Settings;
 use crate::time;
@@ -89,12 +89,14 @@ impl<'a> History<'a> {
 
     fn measure_outside(&self) -> Usage {
         let tools = ["tools", "functions"].iter().filter_map(|key| self.request.field(key)).map(|raw| {
-            self.recollection.field(raw, self.format, || {
+            self.recollection.field(raw, Field::Tools(self.format), || {
                 self.counter.tools(&crate::json::array(raw).unwrap_or_default(), self.format)
             })
         });
-        let schema =
-            self.request.reply_schema().map(|raw| self.recollection.field(raw, self.format, || self.counter.text(raw)));
+        let schema = self
+            .request
+            .reply_schema()
+            .map(|raw| self.recollection.field(raw, Field::Schema, || self.counter.text(raw)));
         Usage {
             system: PER_REQUEST + self.request.system().map_or(0, |raw| self.system_tokens(raw)),
             tools: tools.chain(schema).sum(),
@@ -104,7 +106,7 @@ impl<'a> History<'a> {
 
     pub(crate) fn system_tokens(&self, raw: &str) -> usize {
         self.recollection
-            .field(raw, self.format, || self.counter.message(&Message::from_content(raw, Role::System)).total())
+            .field(raw, Field::System, || self.counter.message(&Message::from_content(raw, Role::System)).total())
     }
 
     /// The tokens of a message that threadfold wrote or edited.

@@ -85,13 +85,31 @@ impl<'a> Recollection<'a> {
         measure(true).inspect(|&measure| measures.messages.insert(hash, measure))
     }
 
-    pub fn field(self, raw: &str, format: Format, count: impl FnOnce() -> usize) -> usize {
+    pub fn field(self, raw: &str, field: Field, count: impl FnOnce() -> usize) -> usize {
         let Some((measures, seed)) = self.0 else { return count() };
-        let hash = xxh3_128_with_seed(raw.as_bytes(), seed ^ format as u64);
+        let hash = xxh3_128_with_seed(raw.as_bytes(), seed ^ field.number());
         measures.fields.get(&hash).unwrap_or_else(|| {
             let tokens = count();
             measures.fields.insert(hash, tokens);
             tokens
         })
+    }
+}
+
+/// What a field of a request is. The same JSON counts differently as each.
+#[derive(Clone, Copy)]
+pub enum Field {
+    System,
+    Schema,
+    Tools(Format),
+}
+
+impl Field {
+    fn number(self) -> u64 {
+        match self {
+            Self::System => 0,
+            Self::Schema => 1,
+            Self::Tools(format) => 2 + format as u64,
+        }
     }
 }

@@ -51,3 +51,12 @@ fn a_model_with_no_public_tokenizer_gets_a_stated_safety_factor() {
     assert!(claude.safety_factor >= 1.5);
     assert!((claude.total as f64 / plain as f64 - claude.safety_factor).abs() < 0.1);
 }
+
+#[test]
+fn the_same_json_in_two_fields_is_remembered_as_each() {
+    let tools = json!([{"type": "function", "name": "search", "parameters": {"type": "object"}}]);
+    let request = json!({"instructions": tools, "tools": tools, "response_format": tools, "input": "Hi"}).to_string();
+    let settings = Settings::with_budget(1000);
+    let compactor = threadfold::Compactor::new(settings.clone()).unwrap();
+    assert_eq!(compactor.prepare(&request).unwrap().tokens_after, count(&request, &settings));
+}
