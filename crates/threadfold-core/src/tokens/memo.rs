@@ -1,69 +1,63 @@
-//! A fixed table of what short pieces of text encode to, shared by all threads.
+//! A fixed table of the token counts of short pieces of text, shared by all threads.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::quality::RandomState;
 
-/// What a piece encodes to: the id of its one token, or how many tokens it has.
-#[derive(Clone, Copy)]
-pub struct Encoded(u32);
+use crate::text::{load, prefix};
 
 /// Longer pieces rarely repeat, and this keeps a count within its bits.
-pub const LONGEST_PIECE: usize = 96;
-const COUNT_BITS: u32 = 7;
-/// The bits of a slot that hold an [`Encoded`]. The others hold the piece's hash.
-const VALUE: u64 = (1 << 19) - 1;
+const LONGEST_PIECE: usize = 96;
+/// The bits of a slot that hold a count. The others hold the piece's hash.
+const COUNT: u64 = 0xff;
 const WAYS: usize = 4;
-const BUCKETS: usize = 1 << 16;
+const BUCKETS: usize = 1 << 15;
 
-impl Encoded {
-    pub fn of(tokens: &[u32]) -> Self {
-        Self(if let [id] = tokens { id + (1 << COUNT_BITS) } else { tokens.len() as u32 })
-    }
+#[derive(Default)]
+pub struct PieceHasher(RandomState);
 
-    pub fn id(self) -> Option<u32> {
-        self.0.checked_sub(1 << COUNT_BITS)
-    }
-
-    pub fn count(self) -> usize {
-        if self.id().is_some() { 1 } else { self.0 as usize }
+impl PieceHasher {
+    /// The hash of the first `length` bytes.
+    #[inline(always)]
+    pub fn hash(&self, bytes: &[u8], length: usize) -> u64 {
+        if length >= 16 {
+            return self.0.hash_one(&bytes[..length]);
+        }
+        self.0.hash_one(prefix(load(bytes), length) | (length as u128) << 120)
     }
 }
 
 pub struct Memo {
-    hasher: RandomState,
-    /// In each, the newest comes first.
+    hasher: PieceHasher,
     buckets: Box<[[AtomicU64; WAYS]; BUCKETS]>,
 }
 
 impl Memo {
     pub fn new() -> Self {
         let buckets: Box<[_]> = (0..BUCKETS).map(|_| Default::default()).collect();
-        Self { hasher: RandomState::default(), buckets: buckets.try_into().expect("it has that length") }
+        Self { hasher: PieceHasher::default(), buckets: buckets.try_into().expect("it has that length") }
     }
 
-    /// The hash of the first `length` bytes.
+    /// The tokens in the first `length` of these bytes, which `count` gives if they are not known.
     #[inline(always)]
-    pub fn hash(&self, bytes: &[u8], length: usize) -> u64 {
-        if length >= 16 {
-            return self.hasher.hash_one(&bytes[..length]);
+    pub fn count(&self, bytes: &[u8], length: usize, count: impl FnOnce() -> usize) -> usize {
+        if length > LONGEST_PIECE {
+            return count();
         }
-        self.hasher.hash_one(crate::text::prefix(crate::text::load(bytes), length) | (length as u128) << 120)
-    }
-
-    #[inline]
-    pub fn get(&self, hash: u64) -> Option<Encoded> {
-        let mut slots = self.buckets[hash as usize % BUCKETS].iter().map(|slot| slot.load(Relaxed));
-        slots.find(|slot| slot ^ hash <= VALUE).map(|slot| Encoded((slot & VALUE) as u32))
-    }
-
-    pub fn insert(&self, hash: u64, encoded: Encoded) {
-        let mut moved = hash & !VALUE | u64::from(encoded.0);
-        // A race can only lose an entry.
-        for slot in &self.buckets[hash as usize % BUCKETS] {
-            let old = slot.load(Relaxed);
-            slot.store(std::mem::replace(&mut moved, old), Relaxed);
+        let hash = self.hasher.hash(bytes, length);
+        let bucket = &self.buckets[hash as usize % BUCKETS];
+        if let Some(slot) = bucket.iter().map(|slot| slot.load(Relaxed)).find(|slot| slot ^ hash <= COUNT) {
+            return (slot & COUNT) as usize;
         }
+        // The pieces seen first are mostly the commonest, so they keep the front until the bucket is full.
+        let free = bucket.iter().find(|slot| slot.load(Relaxed) == 0);
+        let tokens = count();
+        free.unwrap_or_else(|| {
+            (1..WAYS).rev().for_each(|way| bucket[way].store(bucket[way - 1].load(Relaxed), Relaxed));
+            &bucket[0]
+        })
+        .store(hash & !COUNT | tokens as u64, Relaxed);
+        tokens
     }
 }

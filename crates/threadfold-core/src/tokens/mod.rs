@@ -5,6 +5,7 @@ mod memo;
 mod pieces;
 mod text;
 mod tools;
+mod vocabulary;
 
 pub use media::Vision;
 pub use text::Encoding;
