@@ -30,7 +30,7 @@ pub fn attach(book: &mut Notebook, notes_of: &[Range<usize>]) {
         };
         let Some(question) = (index.saturating_sub(REACH)..index).rfind(is_asked) else { continue };
         let suffix = format!(" [user: {}]", trim::exact(&reading.sources[reply.source], answer));
-        let (turn, is_whole_reply) = (reply.turn, answer.len() == reply.text_words.len());
+        let (turn, is_whole_reply) = (reply.turn, answer.len() == reply.text_length);
         for note in notes_of[question].clone().filter(asks).collect::<Vec<_>>() {
             let note = &mut book.notes[note];
             note.suffix += &suffix;
@@ -47,7 +47,7 @@ fn bare_answer<'r>(reading: &'r Reading, reply: &Sentence) -> Option<&'r [Word]>
         return None;
     }
     let words = reading.words(reply);
-    let is_brief = words.len() == reply.text_words.len() && words.len() <= MOST_ANSWER_WORDS;
+    let is_brief = words.len() == reply.text_length && words.len() <= MOST_ANSWER_WORDS;
     let opening = if is_brief { words } else { split_at_breaks(words).next()? };
     let is_yes_or_no = opening.len() <= 2 && opening.first()?.has(Cues::ANSWER);
     let names_nothing =

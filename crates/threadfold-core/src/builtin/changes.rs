@@ -59,7 +59,7 @@ pub fn find(reading: &mut Reading) {
     let mut last_close = None;
     for index in 0..reading.sentences.len() {
         let sentence = &reading.sentences[index];
-        let is_essay = sentence.text_words.len() > 150 && !sentence.has(Cues::CORRECTION);
+        let is_essay = sentence.text_length > 150 && !sentence.has(Cues::CORRECTION);
         if sentence.is_quoted || sentence.words.len() > MOST_WORDS || is_essay {
             continue;
         }

@@ -22,7 +22,7 @@ pub fn add(book: &mut Notebook, line: usize, sentence: &Sentence, emphasis: f32)
     let words = book.reading.words(sentence);
     let is_exact =
         || sentence.has(Cues::FAILURE | Cues::POSSESSIVE) || words.iter().any(|word| word.is_name || word.is_value());
-    if sentence.speaker != Speaker::User && sentence.text_words.len() > ESSAY_WORDS && !is_exact() {
+    if sentence.speaker != Speaker::User && sentence.text_length > ESSAY_WORDS && !is_exact() {
         return;
     }
     let clauses = clauses(words, sentence, &book.reading.sources[sentence.source]);
@@ -241,7 +241,7 @@ fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weigh
         () if asks && is_person => 0.35,
         () if asks => 0.7,
         () if cues.contains(Cues::TRAIT) && is_person => 2.0,
-        () if cues.contains(Cues::NEGATION) && is_person && sentence.text_words.len() <= 60 => 1.5,
+        () if cues.contains(Cues::NEGATION) && is_person && sentence.text_length <= 60 => 1.5,
         () if sentence.kind == Kind::Decision => 2.5,
         () if is_person && cues.contains(Cues::ADDRESS) && !cues.intersects(Cues::PERSONAL | Cues::REQUEST) => 0.85,
         () if cues.contains(Cues::TENTATIVE) => 0.55,
@@ -251,17 +251,16 @@ fn weight(sentence: &Sentence, is_person: bool, asks: bool, cues: Cues) -> Weigh
         () if is_person && cues.contains(Cues::EVENT) && sentence.has(Cues::PERSONAL) => 1.5,
         () if is_person && cues.contains(Cues::POSSESSIVE) => 1.5,
         () if cues.contains(Cues::PERSONAL) && is_person => 1.3,
-        () if is_person && sentence.text_words.len() > 60 => 0.5,
+        () if is_person && sentence.text_length > 60 => 0.5,
         () => 1.0,
     };
     // The values in a question or a wish are as real as any.
     let weight = if is_person && mood < 1.0 { Weight { exact: weight.exact / mood.sqrt(), ..weight } } else { weight };
     // With no word that a language file knows, it is data or another language, and all its words only look rare.
-    let is_foreign = sentence.cues.is_empty()
-        && sentence.text_words.len() > sentence.words.len().min(5)
-        && sentence.words.len() >= 4;
+    let is_foreign =
+        sentence.cues.is_empty() && sentence.text_length > sentence.words.len().min(5) && sentence.words.len() >= 4;
     let quoting = if sentence.is_quoted || is_foreign { 0.4 } else { 1.0 };
-    weight.times(mood * quoting * thinned(sentence.text_words.len(), full_words, decay))
+    weight.times(mood * quoting * thinned(sentence.text_length, full_words, decay))
 }
 
 /// What each of `count` things is worth, where only the first `full` are worth 1.

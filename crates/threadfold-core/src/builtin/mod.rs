@@ -15,6 +15,7 @@ mod reading;
 mod records;
 mod rules;
 mod select;
+mod skim;
 mod subjects;
 mod tools;
 mod trim;

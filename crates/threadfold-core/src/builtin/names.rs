@@ -19,7 +19,7 @@ pub fn find(reading: &mut Reading) {
     let mut latest: HashMap<u32, (Speaker, usize)> = HashMap::default();
     for index in 0..reading.sentences.len() {
         let sentence = reading.sentences[index].clone();
-        if sentence.text_words.len() > MOST_TEXT_WORDS || sentence.is_quoted {
+        if sentence.text_length > MOST_TEXT_WORDS || sentence.is_quoted {
             continue;
         }
         let mut start = sentence.words.start;

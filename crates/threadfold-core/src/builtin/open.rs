@@ -117,7 +117,7 @@ impl Tracker<'_, '_> {
             && !sentence.is_question
             && sentence.kind == Kind::Fact
             && !sentence.has(Cues::TENTATIVE | Cues::CONDITION | Cues::NEGATION | Cues::FILLER)
-            && sentence.text_words.len() <= 60
+            && sentence.text_length <= 60
         {
             self.open(index, self.topic(index), Status::AwaitingUser, None);
         } else if sentence.kind != Kind::Rule {
@@ -234,7 +234,7 @@ impl Tracker<'_, '_> {
             words.iter().find(|word| word.has(Cues::PROMISE | Cues::DEFERRAL | Cues::LATER)).unwrap_or(&words[0]);
         let line = text[..promise.range().start].rsplit('\n').next().unwrap_or_default();
         let is_draft = line.matches(['"', '“', '”']).count() % 2 == 1
-            || (sentence.text_words.len() > MOST_MESSAGE_WORDS
+            || (sentence.text_length > MOST_MESSAGE_WORDS
                 && (sentence.words.end < sentence.text_words.end || !sentence.has(Cues::ADDRESS)));
         !(introduces || is_draft || awaits_user || is_refusal || is_own_plan) && (is_put_off || !(goes_on || acts))
     }
@@ -265,7 +265,7 @@ impl Tracker<'_, '_> {
             && !opens_with_answer
             && self.coverage(&topic, &answer) < 0.25
             && said.len() >= 18
-            && self.sentence(first).text_words.len() <= MOST_REPLY_WORDS
+            && self.sentence(first).text_length <= MOST_REPLY_WORDS
             && !said.windows(4).any(|words| words[0].has(Cues::LABEL) && words.iter().any(Word::is_value))
             && !self.sentence(first).has(Cues::REQUEST)
         {

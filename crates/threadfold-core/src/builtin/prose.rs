@@ -51,7 +51,7 @@ fn tie_refusals(reading: &mut Reading) {
         if reply.has(Cues::REFUSAL)
             && reply.is_said_by(Speaker::Agent)
             && !reply.is_question
-            && reply.text_words.len() <= MOST_REPLY_WORDS
+            && reply.text_length <= MOST_REPLY_WORDS
         {
             let asked = reading.of_turn(reply.turn.saturating_sub(1));
             for request in reading.sentences[asked]

@@ -6,6 +6,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use jiff::civil::Date;
 
+use super::skim;
 use crate::memory::{self, Kind, Speaker};
 use crate::plan::Plan;
 use crate::text::{Break, Cues, Lexicon, Shape, Word, cues_of};
@@ -19,6 +20,8 @@ pub struct Sentence {
     pub words: Range<usize>,
     /// The words of the whole text that it is in.
     pub text_words: Range<usize>,
+    /// How many words that text has, those left unread included.
+    pub text_length: usize,
     pub cues: Cues,
     pub is_question: bool,
     /// It is in a code block or a quotation, so it is not the speaker's own statement.
@@ -59,6 +62,7 @@ impl<'h> Reading<'h> {
             names: Vec::new(),
             agent_is_person: false,
         };
+        let is_vast = history.usage().total() > skim::LEAST_EXCESS * plan.ceiling;
         for turn in history.lead..history.len() {
             let holds = |holder: Option<usize>| holder.unwrap_or(0).max(history.lead) == turn;
             for earlier in plan.earlier.iter().filter(|earlier| holds(earlier.turn)) {
@@ -70,8 +74,14 @@ impl<'h> Reading<'h> {
                 Role::User | Role::Tool => Speaker::User,
             };
             for text in plan.words(turn) {
-                let sentences = reading.split(text.into(), turn, speaker);
+                let skims = is_vast && speaker == Speaker::Agent && !plan.keeps(turn);
+                let read = if skims { skim::lines_that_count(text) } else { text.into() };
+                let (bytes, first) = (read.len(), reading.sentences.len());
+                let sentences = reading.split(read, turn, speaker);
                 reading.sentences.extend(sentences);
+                for sentence in &mut reading.sentences[first..] {
+                    sentence.text_length = sentence.text_length * text.len() / bytes;
+                }
             }
         }
         let turns =
@@ -81,7 +91,7 @@ impl<'h> Reading<'h> {
                 turn.iter().any(|sentence| {
                     (sentence.has(Cues::POSSESSIVE)
                         || (sentence.cues.contains(Cues::TRAIT | Cues::PERSONAL) && !sentence.has(Cues::NEGATION)))
-                        && sentence.text_words.len() < 120
+                        && sentence.text_length < 120
                 })
             })
             .count();
@@ -151,6 +161,7 @@ impl<'h> Reading<'h> {
             source,
             cues: cues_of(words),
             words: range,
+            text_length: text_words.len(),
             text_words,
             is_question,
             is_quoted: false,
@@ -231,7 +242,7 @@ impl Sentence {
         const MOST_OWN_WORDS: usize = 200;
         const EDGE_WORDS: usize = 40;
         let (before, after) = (self.words.start - self.text_words.start, self.text_words.end - self.words.end);
-        let is_at_edge = self.text_words.len() <= MOST_OWN_WORDS || before.min(after) < EDGE_WORDS;
+        let is_at_edge = self.text_length <= MOST_OWN_WORDS || before.min(after) < EDGE_WORDS;
         self.speaker == speaker && !self.is_quoted && self.carried.is_none() && is_at_edge
     }
 }

@@ -228,8 +228,8 @@ impl Lexicon {
             let language = if is_unspaced { self.languages.1 } else { self.languages.0 };
             let own = phrases.nodes[usize::from(entry.node)].cues[language];
             let (mut node, mut cues, mut end) = (entry.node, own, start + 1);
-            for next in start + 1..words.len() {
-                let child = phrases.next(node, self.spellings[next].0).filter(|_| words[next].before == Break::None);
+            for (next, &(hash, _)) in self.spellings.iter().enumerate().skip(start + 1) {
+                let child = phrases.next(node, hash).filter(|_| words[next].before == Break::None);
                 let Some(child) = child else { break };
                 node = child;
                 let longer = phrases.nodes[usize::from(node)].cues[language];
