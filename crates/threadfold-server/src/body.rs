@@ -11,7 +11,7 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use ruzstd::decoding::StreamingDecoder;
 use threadfold::{Error, MAX_BYTES};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 use crate::failure::Failure;
 
@@ -21,6 +21,8 @@ const MOST_ARRIVED_BYTES: usize = 1 << 30;
 const MOST_DECODED_BYTES: usize = 512 << 20;
 /// The most that is set aside for a body before it has arrived.
 const MOST_RESERVED_BYTES: usize = 8 << 20;
+/// Bodies from this size on take turns, two for each core. More at once would be no faster, and take more memory.
+const LARGE_BYTES: usize = 256 << 10;
 
 /// Memory to share, counted in kilobytes.
 struct Pool(Arc<Semaphore>);
@@ -61,6 +63,7 @@ pub struct Allowance {
     /// Room for a whole body. Without it, half-read bodies could fill the first pool and wait for each other.
     last_resort: Pool,
     decoded: Pool,
+    turns: Semaphore,
 }
 
 impl Default for Allowance {
@@ -69,6 +72,7 @@ impl Default for Allowance {
             arriving: Pool::new(MOST_ARRIVED_BYTES - 2 * MAX_BYTES),
             last_resort: Pool::new(2 * MAX_BYTES),
             decoded: Pool::new(MOST_DECODED_BYTES),
+            turns: Semaphore::new(2 * std::thread::available_parallelism().map_or(1, usize::from)),
         }
     }
 }
@@ -103,6 +107,11 @@ impl Allowance {
         let timed_out =
             |_| Err(Failure::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body took too long to arrive"));
         tokio::time::timeout(READ_TIMEOUT, reading).await.unwrap_or_else(timed_out)
+    }
+
+    /// Waits until this body may be worked on. A small one never waits.
+    pub async fn turn(&self, body: &[u8]) -> Option<SemaphorePermit<'_>> {
+        if body.len() < LARGE_BYTES { None } else { self.turns.acquire().await.ok() }
     }
 
     /// The body out of its content encoding; an input error if that is not known or the body is not in it.

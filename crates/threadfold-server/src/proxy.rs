@@ -98,10 +98,15 @@ async fn compact_and_send(
     let original = app.bodies.read(body).await?;
     let decoded = app.bodies.decode(original.clone(), &parts.headers).await;
     let decoded = || decoded.as_deref().map_err(Error::clone);
-    let prepare = || match app.blocking(|app| prepare(app, &parts.headers, decoded(), format)) {
-        // A fault of threadfold's own, a panic included, must not cost the turn.
-        Err(error @ Error::Check(_)) => Ok(Prepared::as_it_came("unreadable", &error)),
-        prepared => prepared,
+    let prepare = async || {
+        // A request that waits for a model is not using a core.
+        let is_busy = app.compactor.settings().wait == Some(false);
+        let _turn = app.bodies.turn(decoded().ok().filter(|_| is_busy).unwrap_or_default()).await;
+        match app.blocking(|app| prepare(app, &parts.headers, decoded(), format)) {
+            // A fault of threadfold's own, a panic included, must not cost the turn.
+            Err(error @ Error::Check(_)) => Ok(Prepared::as_it_came("unreadable", &error)),
+            prepared => prepared,
+        }
     };
     let send = async |prepared: &Prepared| {
         let mut headers = parts.headers.clone();
@@ -120,7 +125,7 @@ async fn compact_and_send(
     };
 
     let started = Instant::now();
-    let mut prepared = prepare().inspect_err(|_| app.metrics.count("refused"))?;
+    let mut prepared = prepare().await.inspect_err(|_| app.metrics.count("refused"))?;
     let elapsed = started.elapsed();
     if prepared.status == "awaiting_review" {
         app.metrics.note_pending();
@@ -133,7 +138,7 @@ async fn compact_and_send(
         // If it cannot be made smaller, the provider's own error says most.
         let is_smaller =
             |harder: &Prepared| harder.receipt.is_some_and(|harder| harder.tokens_after < receipt.tokens_after);
-        if let Some(harder) = prepare().ok().filter(is_smaller) {
+        if let Some(harder) = prepare().await.ok().filter(is_smaller) {
             app.metrics.count("overflow_retry");
             (response, prepared) = (send(&harder).await?, harder);
         }

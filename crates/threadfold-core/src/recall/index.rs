@@ -157,7 +157,7 @@ pub struct Indexes(Cache<String, Arc<Index>, Bytes>);
 
 impl Default for Indexes {
     fn default() -> Self {
-        const MOST_BYTES: u64 = 64 << 20;
+        const MOST_BYTES: u64 = 32 << 20;
         // One shard, so that one large index can take most of the room.
         Self(Cache::with_weighter(32, MOST_BYTES, Bytes))
     }
