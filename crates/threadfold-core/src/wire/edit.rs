@@ -32,9 +32,9 @@ fn concatenate(first: &str, second: &str) -> String {
     format!("{}{}", &first[..first.len() - 1], &second[1..])
 }
 
-/// A string or a list of blocks, with `text` joined to it.
+/// A string or a list of blocks, with `text` joined to it. Any other value is taken as one block, as the reader does.
 pub fn join_content(content: &str, text: &str, side: Side, format: Format) -> String {
-    let Some(mut blocks) = json::array(content) else {
+    let Some(mut blocks) = json::array(content).or_else(|| (!content.starts_with('"')).then(|| vec![content])) else {
         return match side {
             _ if content == "\"\"" => quote(text),
             Side::Before => concatenate(&quote(&format!("{text}{SEPARATOR}")), content),

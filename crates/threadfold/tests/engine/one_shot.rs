@@ -232,3 +232,19 @@ fn the_format_is_recognised_by_shape() {
         assert_eq!(format, history.format, "{}", outline(&history.request()));
     }
 }
+
+#[test]
+fn memory_joins_a_system_prompt_that_is_neither_text_nor_a_list() {
+    let turn = |turn: usize| {
+        let role = ["user", "assistant"][turn % 2];
+        serde_json::json!({"role": role, "content": format!("Crate {turn} of pears went to the depot by road.")})
+    };
+    let turns = serde_json::Value::from_iter((0..41).map(turn));
+    let settings = Settings { placement: Some(threadfold::Placement::System), ..Settings::with_budget(400) };
+    for prompt in ["false", "7", r#"{"type":"text","text":"Be brief."}"#] {
+        let request = format!(r#"{{"instructions":{prompt},"input":{turns}}}"#);
+        let sent = parse(&threadfold::compact(&request, &settings).unwrap().request);
+        assert_eq!(sent["instructions"][0], parse(prompt));
+        assert_eq!(mentions(&sent["instructions"][1], MEMORY), 1);
+    }
+}
