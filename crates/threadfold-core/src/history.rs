@@ -69,14 +69,15 @@ impl<'a> History<'a> {
         let new: Vec<usize> = (0..self.len()).filter(|&turn| known[turn].is_none()).collect();
         let bytes = new.iter().map(|&turn| self.raw(turn).len()).sum();
         let mut measured = parallel::map(bytes, &new, &|&turn| self.first_measure(turn)).into_iter();
-        known.into_iter().filter_map(|known| known.map(Ok).or_else(|| measured.next())).collect()
+        let placed =
+            |turn: usize, cause| Error::at(self.request.source, self.raw(turn), format!("message {turn} {cause}"));
+        let all = known.into_iter().filter_map(|known| known.map(Ok).or_else(|| measured.next()));
+        all.enumerate().map(|(turn, measure)| measure.map_err(|cause| placed(turn, cause))).collect()
     }
 
-    fn first_measure(&self, turn: usize) -> Result<Measure> {
-        let raw = self.raw(turn);
-        self.recollection.message(raw, |is_remembered| {
-            let message = Message::read(raw)
-                .map_err(|cause| Error::at(self.request.source, raw, format!("message {turn} {cause}")))?;
+    fn first_measure(&self, turn: usize) -> std::result::Result<Measure, String> {
+        self.recollection.message(self.raw(turn), |is_remembered| {
+            let message = Message::read(self.raw(turn))?;
             Ok(Measure::of(self.views[turn].get_or_init(|| Box::new(message)), &self.counter, is_remembered))
         })
     }
