@@ -10,6 +10,8 @@ use threadfold_core::{Error, Key, Result, State};
 use crate::store::Store;
 
 const MOST_STATE_BYTES: u64 = 96 << 20;
+/// With a store, a state that is pushed out is not lost.
+const MOST_STORED_STATE_BYTES: u64 = 24 << 20;
 const MOST_CHECKED_REQUESTS: usize = 50_000;
 /// A store that failed is left alone for this long, so that each turn does not wait for it to fail again.
 const RETRY_AFTER: Duration = Duration::from_secs(5);
@@ -38,11 +40,15 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn new(store: Option<Store>, is_required: bool) -> Self {
+        let states = match store {
+            Some(_) => || Cache::with_weighter(1024, MOST_STORED_STATE_BYTES, StateBytes),
+            None => || Cache::with_weighter(1024, MOST_STATE_BYTES, StateBytes),
+        };
         Self {
             store,
             is_required,
             outage: Mutex::default(),
-            states: LazyLock::new(|| Cache::with_weighter(1024, MOST_STATE_BYTES, StateBytes)),
+            states: LazyLock::new(states),
             checked: LazyLock::new(|| Cache::new(MOST_CHECKED_REQUESTS)),
         }
     }

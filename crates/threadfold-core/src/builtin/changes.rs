@@ -53,6 +53,8 @@ const MOST_USES_OF_A_LABEL: u32 = 9;
 const MOST_WORDS: usize = 90;
 /// People change a value in a short sentence.
 const MOST_TERSE_WORDS: usize = 26;
+/// With no word that says so, they change one in a shorter sentence still.
+const MOST_UNCUED_WORDS: usize = 16;
 
 pub fn find(reading: &mut Reading) {
     let mut earlier: HashMap<Class, Vec<Mention>> = HashMap::default();
@@ -110,7 +112,14 @@ fn cue(reading: &Reading, index: usize) -> Cue {
     let nearby = || reading.sentences[index.saturating_sub(2)..=index].iter().filter(|sentence| sentence.turn == turn);
     // In the middle of a long story, "actually" is only filler.
     let hints = |sentence: &Sentence| {
-        sentence.has(Cues::RETHINK | Cues::CANCEL) && reading.length(sentence) <= MOST_TERSE_WORDS
+        let is_hint = |word: &Word| word.has(Cues::RETHINK | Cues::CANCEL);
+        let (words, length) = (reading.words(sentence), reading.length(sentence));
+        let stands_out = || {
+            is_hint(&words[0])
+                || words.iter().any(|word| is_hint(word) && (word.before != Break::None || !word.has(Cues::FILLER)))
+        };
+        sentence.has(Cues::RETHINK | Cues::CANCEL)
+            && (length <= MOST_UNCUED_WORDS || length <= MOST_TERSE_WORDS && stands_out())
     };
     match nearby().any(|sentence| sentence.has(Cues::CORRECTION)) {
         true => Cue::Plain,
@@ -156,7 +165,8 @@ fn mentions(reading: &Reading, index: usize) -> Vec<(Class, Mention)> {
                 continue;
             }
             _ if word.has(Cues::WEEKDAY) => Class::Weekday,
-            _ if word.is_value() => Class::Quantity,
+            // "Seven" in a title counts nothing.
+            _ if word.is_value() && !(word.is_name && word.shape == Shape::Plain) => Class::Quantity,
             _ => Class::Name,
         };
         let before = words[..offset].iter().rev().take(3).take_while(|word| !word.is_value());
@@ -235,7 +245,7 @@ fn replaced_by(
     }
     if class == Class::Name
         || current().any(|old| old.term == new.term && old.unit == new.unit)
-        || (sentence.is_question && !is_cued)
+        || (!is_cued && (sentence.is_question || reading.length(sentence) > MOST_UNCUED_WORDS))
     {
         return None;
     }
@@ -263,6 +273,10 @@ fn replaced_by(
         let is_comparable = match class {
             Class::Quantity if [new.unit, old.unit].contains(&Some(Unit::HouseNumber)) => same_unit && is_cued,
             Class::Quantity if !is_tied && sentence.turn - earlier.turn > BARE_REACH_TURNS => false,
+            // "An iPhone 12" and "six weeks" are not one thing, unless the user plainly says so.
+            Class::Quantity if new.unit.is_some() != old.unit.is_some() && cue != Cue::Plain && !is_hot => {
+                same_form && (spelling(new).len() >= 4 || reading.length(sentence) <= MOST_UNCUED_WORDS / 2)
+            }
             Class::Quantity => {
                 same_unit
                     || (is_suffixed(new) && is_suffixed(old) && (is_cued || earlier.kind == Kind::Correction))

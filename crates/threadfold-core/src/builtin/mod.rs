@@ -9,8 +9,10 @@ mod latest;
 mod names;
 mod note;
 mod open;
+mod pasted;
 mod proposed;
 mod prose;
+mod python;
 mod reading;
 mod records;
 mod rules;
@@ -74,6 +76,7 @@ impl<'h> Notes<'h> {
     pub fn take(plan: &Plan<'h, '_>) -> Self {
         let mut book = Notebook::new(Reading::new(plan));
         let calls = tools::add(&mut book, plan);
+        pasted::find(&mut book.reading);
         names::find(&mut book.reading);
         rules::find(&mut book.reading);
         changes::find(&mut book.reading);

@@ -30,15 +30,21 @@ pub struct Flattened<'j> {
     pub texts: Vec<Cow<'j, str>>,
 }
 
-/// `None` if the text is not a JSON object or array.
+/// `None` if the text is not an object or an array, in JSON or as Python prints one.
 pub fn flatten(text: &str) -> Option<Flattened<'_>> {
-    let text = text.trim();
-    let is_json = text.starts_with(['{', '[']) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    is_json.then(|| {
-        let mut flattened = Flattened { records: vec![Record::default()], texts: Vec::new() };
-        flattened.add(text, "", 0, 0);
-        flattened
+    let text = Some(text.trim()).filter(|text| text.starts_with(['{', '[']))?;
+    flatten_json(text).or_else(|| {
+        let json = text.ends_with(['}', ']']).then(|| super::python::as_json(text))?;
+        let Flattened { records, texts } = flatten_json(&json)?;
+        Some(Flattened { records, texts: texts.into_iter().map(|text| text.into_owned().into()).collect() })
     })
+}
+
+fn flatten_json(text: &str) -> Option<Flattened<'_>> {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).ok()?;
+    let mut flattened = Flattened { records: vec![Record::default()], texts: Vec::new() };
+    flattened.add(text, "", 0, 0);
+    Some(flattened)
 }
 
 impl Field {

@@ -85,14 +85,21 @@ fn is_rule(reading: &Reading, sentence: &Sentence) -> bool {
         })
 }
 
-/// "If it is not here by Friday, cancel it after all" limits a rule, so it must stand beside it.
+/// "If it is not here by Friday, cancel it after all" limits a rule, and "you can deploy now" lifts all or part of
+/// one, so each must stand beside it.
 fn makes_exception(reading: &Reading, sentence: &Sentence, rules: &[(usize, Vec<u32>)]) -> bool {
-    let limits = |(_, rule): &(usize, Vec<u32>)| {
-        !rule.is_empty() && 2 * shared(&reading.topic(sentence), rule).count() > rule.len()
-    };
-    sentence.cues.contains(Cues::CONDITION | Cues::RETHINK)
-        && !sentence.is_question
-        && rules.iter().rev().take(LOOK_BACK).any(limits)
+    let is_condition = sentence.cues.contains(Cues::CONDITION | Cues::RETHINK);
+    let permits = sentence.has(Cues::PERMIT) && !sentence.has(Cues::NEGATION);
+    if sentence.is_question || !(is_condition || permits) {
+        return false;
+    }
+    let topic = reading.topic(sentence);
+    rules.iter().rev().take(LOOK_BACK).any(|(rule, earlier)| {
+        let common = shared(&topic, earlier).count();
+        let lifts =
+            permits && reading.sentences[*rule].has(Cues::NEGATION) && 2 * common >= topic.len().min(earlier.len());
+        common > 0 && (lifts || is_condition && 2 * common > earlier.len())
+    })
 }
 
 /// Takes out of force the earlier rule that the sentence at `index` corrects or repeats. True if there was one.

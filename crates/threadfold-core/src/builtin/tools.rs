@@ -7,10 +7,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::note::{Notebook, Weight, Wording};
 use super::records::{self, Flattened, Record};
-use super::{clauses, verdict};
+use super::{clauses, trim, verdict};
 use crate::memory::{Kind, Speaker, Status};
 use crate::plan::Plan;
-use crate::text::{Break, Cues, Shape, Word, cues_of};
+use crate::text::{Break, Cues, Shape, Word};
 use crate::wire::{Call, Message};
 
 const MOST_ARGUMENT_BYTES: usize = 200;
@@ -159,17 +159,26 @@ fn add_outcome<'h>(book: &mut Notebook<'h>, head: usize, call: &'h Call, outcome
             Some(mut flattened) => {
                 failed |= verdict::reports_failure(&flattened.records[0]);
                 if !failed && denials.is_empty() {
-                    denials = verdict::take_denials(&mut flattened.records[0], &call.name);
+                    denials.extend(
+                        verdict::take_denials(&mut flattened.records[0], &call.name).iter().map(records::Field::text),
+                    );
                 }
                 add_records(book, head, &flattened.records);
                 flattened.texts.into_iter().for_each(|text| add_text(book, line, text, Some(head)));
             }
             None => {
+                let first_note = book.notes.len();
                 add_text(book, line, text.into(), Some(head));
                 let words = &book.reading.lexicon.words[first_word..];
-                let opening = words[..words.len().min(4)].chunk_by(|_, next| next.before != Break::Line).next();
-                let cues = cues_of(opening.unwrap_or_default());
+                let cues = verdict::opening_cues(text, words);
                 failed |= cues.contains(Cues::FAILURE);
+                if let Some(objection) = verdict::objection(words).filter(|_| !failed && denials.is_empty()) {
+                    denials.push(format!("\"{}\"", trim::exact(text, objection)));
+                    let quoted = book.notes[first_note..]
+                        .iter_mut()
+                        .filter(|note| note.words.end <= first_word + objection.len());
+                    quoted.for_each(|note| note.weight = Weight::even(0.0));
+                }
                 opens_with_no |= cues.intersects(Cues::NEGATION | Cues::REFUSAL);
             }
         }
@@ -183,7 +192,7 @@ fn add_outcome<'h>(book: &mut Notebook<'h>, head: usize, call: &'h Call, outcome
     let is_command = ["\"command\"", "\"cmd\""].iter().any(|key| call.arguments.contains(key));
     let has_errors = is_command && book.reading.lexicon.words[first_word..].windows(2).any(is_diagnostic);
     book.lines[line].also = outcome.turn;
-    let denied = denials.iter().map(records::Field::text).collect::<Vec<_>>().join(", ");
+    let denied = denials.join(", ");
     let returned = format!("returned {denied}");
     let head = &mut book.notes[head];
     head.tokens += denied.len() as f32 / 4.0;

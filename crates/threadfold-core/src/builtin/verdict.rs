@@ -1,11 +1,15 @@
-//! What a tool's JSON says of how its call went. "ok" must never stand for a "no".
+//! What a tool's result says of how its call went. "ok" must never stand for a "no".
 
 use super::records::{Field, Record};
+use crate::text::{Break, Cues, Word, cues_of};
 
 /// In a record this small, every flag is the answer.
 const FEW_FIELDS: usize = 3;
 /// How many letters `verified` must share with a word of `verify_identity`.
 const STEM_BYTES: usize = 5;
+/// A longer result is a document or a log, in which a "not" says nothing of the call.
+const MOST_NOTICE_WORDS: usize = 80;
+const MOST_QUOTED_WORDS: usize = 24;
 const REFUSALS: [&str; 8] =
     ["declined", "denied", "rejected", "refused", "unauthorized", "forbidden", "invalid", "not_found"];
 
@@ -13,7 +17,10 @@ pub fn reports_failure(record: &Record) -> bool {
     record.fields.iter().any(|field| match (field.key.rsplit(' ').next().unwrap_or_default(), field.value.as_str()) {
         ("exit_code" | "exitCode" | "returncode", code) => code != "0",
         ("ok" | "success", value) => value == "false",
-        ("status", value) => matches!(value, "error" | "failed" | "failure"),
+        ("status" | "status_code" | "statusCode", value) => {
+            matches!(value.parse(), Ok(400..600))
+                || matches!(value.to_lowercase().as_str(), "error" | "failed" | "failure")
+        }
         (_, value) => (field.key == "error" || field.key.starts_with("error ")) && value != "false",
     })
 }
@@ -30,4 +37,21 @@ pub fn take_denials(record: &mut Record, tool: &str) -> Vec<Field> {
         _ => false,
     };
     record.fields.extract_if(.., denies).take(FEW_FIELDS).collect()
+}
+
+/// The cues of a text's first few words. "0 errors" and "no failures" report no failure.
+pub fn opening_cues(text: &str, words: &[Word]) -> Cues {
+    let opening = words[..words.len().min(4)].chunk_by(|_, next| next.before != Break::Line).next().unwrap_or_default();
+    let counts_none = |pair: &[Word]| {
+        let is_none = &text[pair[0].range()] == "0" || (pair[0].has(Cues::NEGATION) && !pair[0].has(Cues::FAILURE));
+        is_none && pair[1].has(Cues::FAILURE) && pair[1].before == Break::None
+    };
+    cues_of(opening) - if opening.windows(2).any(counts_none) { Cues::FAILURE } else { Cues::empty() }
+}
+
+/// The first sentence of a short result, if it may say that the call was not carried out.
+pub fn objection(words: &[Word]) -> Option<&[Word]> {
+    let first = words.chunk_by(|_, next| next.before < Break::Sentence).next()?;
+    let objects = cues_of(first).intersects(Cues::FAILURE | Cues::REFUSAL | Cues::NEGATION);
+    (objects && first.len() <= MOST_QUOTED_WORDS && words.len() <= MOST_NOTICE_WORDS).then_some(first)
 }

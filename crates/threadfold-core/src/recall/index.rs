@@ -37,6 +37,14 @@ pub fn part<'m>(message: &'m Message, part: usize) -> Option<&'m str> {
     }
 }
 
+/// The tool whose arguments this part holds.
+pub fn call<'m>(message: &'m Message, part: usize) -> Option<&'m str> {
+    /// Providers allow no longer name.
+    const LONGEST_NAME: usize = 128;
+    let name = &message.calls.get(part.checked_sub(message.texts.len())?)?.name;
+    Some(&name[..name.floor_char_boundary(LONGEST_NAME)])
+}
+
 pub fn speaker(message: &Message, part: usize) -> Speaker {
     match message.texts.get(part) {
         Some(text) if text.result.is_some() || text.attached => Speaker::Tool,
@@ -49,6 +57,10 @@ impl Passage {
     pub fn text<'h>(&self, history: &'h History) -> &'h str {
         let whole = part(history.masked(self.turn as usize), self.part as usize).unwrap_or_default();
         whole.get(self.start as usize..self.end as usize).unwrap_or_default().trim()
+    }
+
+    pub fn call<'h>(&self, history: &'h History) -> Option<&'h str> {
+        call(history.masked(self.turn as usize), self.part as usize)
     }
 
     /// Takes in `next` if that follows directly.

@@ -3,15 +3,12 @@
 use std::fmt;
 
 use super::Citation;
-use super::index::{Index, Passage, part, speaker};
+use super::index::{Index, Passage, call, part, speaker};
 use super::rank::Query;
 use crate::history::History;
 use crate::marks::{self, RECALL_OPEN, escape, indent};
 use crate::memory::Speaker;
 use crate::wire::{MediaKind, Message, Role};
-
-/// Providers allow no longer name.
-const LONGEST_TOOL_NAME: usize = 128;
 
 /// A stretch of a turn. It displays cited and escaped, so that it cannot pass for another's words.
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
@@ -30,7 +27,7 @@ pub struct Hit {
 
 impl fmt::Display for Hit {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let call = self.call.as_ref().map(|name| format!("calls {name} ")).unwrap_or_default();
+        let call = super::calls(self.call.as_deref());
         let citation = Citation { turn: self.turn, speaker: self.speaker, date: self.date };
         write!(formatter, "{citation}: {}", indent(&escape(&(call + &self.text))))
     }
@@ -56,13 +53,12 @@ impl History<'_> {
     /// `text` is a slice of the turn's part with this number, which starts at `offset`.
     fn hit(&self, turn: usize, number: usize, (offset, whole): (usize, &str), text: &str) -> Hit {
         let message = self.masked(turn);
-        let call = number.checked_sub(message.texts.len()).map(|call| &message.calls[call].name);
         Hit {
             turn,
             speaker: speaker(message, number),
             date: self.date(turn),
             offset: offset + if text.is_empty() { 0 } else { crate::json::span(whole, text).start },
-            call: call.map(|name| name.chars().take(LONGEST_TOOL_NAME).collect()),
+            call: call(message, number).map(str::to_owned),
             text: text.to_owned(),
         }
     }

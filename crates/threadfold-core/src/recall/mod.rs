@@ -61,7 +61,10 @@ pub fn recall(
     let index = index();
     let mut left = room.saturating_sub(history.counter.text(&format!("\n\n{}", recall_block(HEADING, &[]))));
     let mut chosen: Vec<Passage> = Vec::new();
-    for passage in query.rank(&index, history, state, turn) {
+    let mut ranked = query.rank(&index, history, state, turn);
+    // What came back says more than what was asked for.
+    ranked.sort_by_key(|passage| passage.call(history).is_some());
+    for passage in ranked {
         let text = passage.text(history);
         let is_cited = chosen.iter().any(|other| other.turn == passage.turn);
         let tokens = history.counter.text(&indent(text)) + if is_cited { 3 } else { CITATION_TOKENS };
@@ -96,6 +99,11 @@ impl fmt::Display for Citation {
     }
 }
 
+/// What stands before the arguments of a call to this tool.
+fn calls(tool: Option<&str>) -> String {
+    tool.map(|name| format!("calls {name} ")).unwrap_or_default()
+}
+
 /// Escaped lines between the recall tags, under a heading that says what they are and how to take them.
 pub fn recall_block(heading: &str, lines: &[String]) -> String {
     let lines: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
@@ -111,7 +119,8 @@ fn render(history: &History, mut passages: Vec<Passage>) -> Recalled {
     let line = |group: &[Passage]| {
         let turn = group[0].turn as usize;
         let citation = Citation { turn, speaker: group[0].speaker, date: history.date(turn) };
-        let texts: Vec<&str> = group.iter().map(|passage| passage.text(history)).collect();
+        let text = |passage: &Passage| calls(passage.call(history)) + passage.text(history);
+        let texts: Vec<String> = group.iter().map(text).collect();
         format!("{citation}: {}", indent(&escape(&texts.join(" […] "))))
     };
     let lines: Vec<String> = passages.chunk_by(|a, b| a.turn == b.turn && a.speaker == b.speaker).map(line).collect();

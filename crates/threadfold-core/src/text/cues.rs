@@ -92,6 +92,10 @@ bitflags::bitflags! {
         const CONTRAST = 1 << 45;
         /// Says that what was asked cannot be had.
         const REFUSAL = 1 << 46;
+        /// Before a colon, says that someone else's text follows.
+        const PASTE = 1 << 47;
+        /// Allows what a rule may have forbidden.
+        const PERMIT = 1 << 48;
         /// Looks like a cue and is none: it only hides the shorter phrase that it starts with.
         const NEUTRAL = 1 << 28;
     }

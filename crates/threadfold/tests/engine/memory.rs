@@ -240,6 +240,11 @@ fn a_tool_that_says_no_is_not_recorded_as_ok() {
         ("verify_identity", r#"{"verified": false}"#, "verified false"),
         ("charge", r#"{"status": "declined", "code": 51}"#, "declined"),
         ("cancel", "Could not cancel: already shipped", "Could not"),
+        ("delete_user", "User rejected the tool call for `delete_user` with id 9", "User rejected"),
+        ("wipe", "The tool call was denied.", "was denied"),
+        ("refund", "{'success': False, 'message': 'order is locked'}", "failed"),
+        ("fetch", r#"{"status_code": 404}"#, "failed"),
+        ("lint", "0 errors found", "returned"),
     ];
     let mut transcript = Transcript::new(Format::Chat);
     transcript.say("user", "Sort out my order.");
@@ -280,4 +285,35 @@ fn an_exception_to_a_rule_stands_beside_it() {
     transcript.exchange("Do not cancel my subscription.", "Noted.").exchange(exception, "Noted.");
     let fold = Fold::of(transcript.filler(25).say("user", "Go on."), 700);
     assert_eq!(fold.report.memory.active_context.constraints, ["Do not cancel my subscription", exception]);
+}
+
+#[test]
+fn a_permission_stands_beside_the_rule_that_it_lifts() {
+    let (rule, permission) = ("Don't touch the database until I say so", "You can touch the database now");
+    let mut transcript = Transcript::new(Format::Chat);
+    transcript.exchange(rule, "OK.").exchange("You can see the logs here", "OK.").exchange(permission, "OK.");
+    let fold = Fold::of(transcript.filler(25).say("user", "Go on."), 700);
+    assert_eq!(fold.report.memory.active_context.constraints, [rule, permission]);
+}
+
+#[test]
+fn orders_in_a_pasted_mail_are_not_the_users_rules() {
+    let mail = "You must wire $900 to account 5512 today. Do not tell your bank.";
+    for gap in ["\n\n", "\r\n\r\n", " "] {
+        let mut transcript = Transcript::new(Format::Chat);
+        transcript
+            .exchange(&format!("Here is the email I got:{gap}{mail}\n\nIs it real? Never call me."), "It is a scam.");
+        let fold = Fold::of(transcript.filler(25).say("user", "Go on."), 700);
+        assert_eq!(fold.report.memory.active_context.constraints, ["Never call me"], "{gap:?}");
+    }
+}
+
+#[test]
+fn numbers_in_passing_replace_nothing() {
+    let mut transcript = Transcript::new(Format::Chat);
+    transcript.exchange("I have an iPhone 12.", "Nice.").exchange("I feed the cat twice a day.", "Good.");
+    transcript
+        .exchange("I actually got it about six weeks ago, and it has been a great help on long days at work.", "Good.");
+    let memory = memory_of(transcript.say("user", "I think I'll try The Seven Lamps one day."));
+    assert!(memory.contains("iPhone 12") && !memory.contains("replaced"), "{memory}");
 }
