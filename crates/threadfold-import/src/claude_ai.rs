@@ -1,12 +1,10 @@
 //! A conversation of Claude.ai's export. One reply there holds its tool calls and their results.
 
-use std::collections::HashSet;
-
 use threadfold_core::Result;
 use threadfold_core::json::Object;
 
 use crate::transcript::Transcript;
-use crate::{blocks, branch, fence};
+use crate::{attachments, blocks, branch};
 
 pub fn read<'a>(conversation: &Object<'a>, transcript: &mut Transcript<'a, '_>) -> Result<()> {
     let raw = conversation.array("chat_messages");
@@ -26,22 +24,7 @@ pub fn read<'a>(conversation: &Object<'a>, transcript: &mut Transcript<'a, '_>) 
             content if content.is_empty() => transcript.text(&message.text("text")),
             content => content.into_iter().for_each(|block| blocks::read_one(block, transcript)),
         }
-        read_files(message, transcript);
+        attachments::read(message, transcript);
     }
     Ok(())
-}
-
-fn read_files(message: &Object, transcript: &mut Transcript) {
-    let files = |key| message.array(key).into_iter().filter_map(Object::parse);
-    let mut names = HashSet::new();
-    for file in files("attachments").chain(files("files")) {
-        let (name, content) = (file.text("file_name"), file.text("extracted_content"));
-        let is_new = names.insert(name.clone());
-        if !content.is_empty() {
-            transcript.text(&format!("[file: {name}]\n{}", fence::around(&content)));
-        } else if is_new {
-            let marker = blocks::marker("file", &name, transcript);
-            transcript.text(&marker);
-        }
-    }
 }

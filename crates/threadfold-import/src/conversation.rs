@@ -6,7 +6,9 @@ use threadfold_core::json::{self, Object};
 use threadfold_core::{Error, Result};
 
 use crate::transcript::Transcript;
-use crate::{MAX_FILE_BYTES, Options, chatgpt, claude_ai, claude_code, codex, fence, messages, records, text, time};
+use crate::{
+    MAX_FILE_BYTES, Options, chatgpt, claude_ai, claude_code, codex, fence, messages, records, rows, text, time,
+};
 
 /// The fields under which an object holds its messages.
 const LISTS: [&str; 7] = ["messages", "input", "conversations", "conversation", "items", "history", "turns"];
@@ -56,9 +58,13 @@ pub struct Chat<'a> {
 }
 
 /// Whether this may be a saved chat that the wire formats' reader would accept as items of an unknown type.
-/// It looks only at the start. Any other saved chat fails as a request, so a caller can try that first.
+/// The start decides for nearly all. Any other saved chat fails as a request, so a caller can try that first.
 pub fn may_pass_for_request(text: &str) -> bool {
     let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
+    let may_have_rows = head.trim_start().starts_with('[') && rows::IDS.iter().any(|key| head.contains(key));
+    if may_have_rows && records::split(text).is_ok_and(|records| !rows::grouped(&records.items).is_empty()) {
+        return true;
+    }
     ["\"constructor\"", "MessageChunk\"", "\"session_meta\"", "\"response_item\"", "\"additional_kwargs\""]
         .iter()
         .any(|mark| head.contains(mark))
@@ -85,24 +91,33 @@ pub fn read(file: &str) -> Result<Saved<'_>> {
         items = inner;
     }
     let conversations = match items.first() {
-        Some(first) if is_conversation(first) => placed(file, items),
-        _ => vec![conversation(Shape::Records { items, list })],
+        Some(first) if is_conversation(first) => placed(file, items.into_iter().map(|item| (item, Shape::Value))),
+        _ => match rows::grouped(&items) {
+            groups if groups.is_empty() => vec![conversation(Shape::Records { items, list })],
+            groups => placed(
+                file,
+                groups.into_iter().map(|items| {
+                    let span = json::span(file, items[0]).start..json::span(file, items[items.len() - 1]).end;
+                    (&file[span], Shape::Records { items, list: None })
+                }),
+            ),
+        },
     };
     Ok(Saved { conversations, is_cut_off })
 }
 
-fn placed<'a>(file: &'a str, values: Vec<&'a str>) -> Vec<Conversation<'a>> {
+fn placed<'a>(file: &'a str, parts: impl Iterator<Item = (&'a str, Shape<'a>)>) -> Vec<Conversation<'a>> {
     let (mut start, mut passed) = ((1, 1), 0);
-    let place = |text| {
+    let place = |(text, shape)| {
         let at = json::span(file, text).start;
         let gap = &file[std::mem::replace(&mut passed, at)..at];
         start = match gap.rsplit_once('\n') {
             Some((lines, last)) => (start.0 + lines.matches('\n').count() + 1, last.chars().count() + 1),
             None => (start.0, start.1 + gap.chars().count()),
         };
-        Conversation { text, start, shape: Shape::Value }
+        Conversation { text, start, shape }
     };
-    values.into_iter().map(place).collect()
+    parts.map(place).collect()
 }
 
 fn is_conversation(raw: &str) -> bool {
@@ -122,6 +137,15 @@ impl<'a> Conversation<'a> {
     /// The JSON of a field beside its messages, such as `id`.
     pub fn field(&self, keys: &[&str]) -> Option<&'a str> {
         if let Shape::Value = self.shape { json::field(self.text, keys) } else { None }
+    }
+
+    /// The id that its export gives it, or that its rows share.
+    pub fn id(&self) -> Option<Cow<'a, str>> {
+        let raw = match &self.shape {
+            Shape::Records { items, .. } => items.iter().find_map(|row| json::field(row, &rows::IDS)),
+            _ => self.field(&["id", "uuid"]).or_else(|| self.field(&rows::IDS)),
+        }?;
+        Some(json::string(raw).unwrap_or(raw.into()))
     }
 
     /// The title that its export gives it.
@@ -172,6 +196,7 @@ impl<'a> Conversation<'a> {
         if let ([only], None) = (items, list)
             && only.starts_with('{')
             && json::field(only, &messages::SPEAKER).is_none()
+            && messages::exchange(only).is_none()
         {
             return Err(self.no_messages(only));
         }

@@ -8,6 +8,7 @@
 //! # Ok::<(), threadfold_core::Error>(())
 //! ```
 
+mod attachments;
 mod blocks;
 mod branch;
 mod chatgpt;
@@ -19,6 +20,7 @@ mod fence;
 mod handoff;
 mod messages;
 mod records;
+mod rows;
 mod scaffolding;
 mod speakers;
 mod text;

@@ -6,11 +6,13 @@ use threadfold_core::json::{self, Object};
 use threadfold_core::{Error, Result, Role};
 
 use crate::blocks::{self, first, first_text};
-use crate::speakers;
 use crate::transcript::Transcript;
+use crate::{attachments, speakers};
 
 pub const SPEAKER: [&str; 6] = ["role", "from", "sender", "speaker", "author", "type"];
-const CONTENT: [&str; 6] = ["content", "value", "text", "message", "parts", "utterance"];
+pub const CONTENT: [&str; 6] = ["content", "value", "text", "message", "parts", "utterance"];
+/// The fields of a row that holds both a request and its reply.
+pub const EXCHANGES: [[&str; 2]; 3] = [["prompt", "response"], ["prompt", "completion"], ["question", "answer"]];
 const TIME: [&str; 6] = ["timestamp", "created_at", "createdAt", "create_time", "time", "date"];
 
 /// Whether a provider would take this message as it is.
@@ -52,7 +54,18 @@ pub fn read<'a>(items: &[&'a str], transcript: &mut Transcript<'a, '_>) -> Resul
         let fault = |cause: &str| Error::at(file, raw, format!("message {index} {cause}"));
         let (speaker, message) = unwrapped(raw).ok_or_else(|| fault("is not an object or a [role, text] pair"))?;
         let (time, content) = (first(&message, &TIME), first(&message, &CONTENT));
-        let known = speakers::clear(&speaker, &transcript.options.speakers).or_else(|| speakers::loose(&speaker));
+        let known = speakers::any(&speaker, &transcript.options.speakers);
+        if let Some(texts) = known.is_none().then(|| exchange(raw)).flatten() {
+            read_frame(&message, transcript)?;
+            for (role, text) in [Role::User, Role::Assistant].into_iter().zip(texts) {
+                transcript.start(role, time)?;
+                blocks::read(text, transcript);
+                if role == Role::User {
+                    attachments::read(&message, transcript);
+                }
+            }
+            continue;
+        }
         match (known, speaker.as_ref()) {
             (Some(Role::Tool), _) => {
                 transcript.start(Role::Tool, time)?;
@@ -76,6 +89,12 @@ pub fn read<'a>(items: &[&'a str], transcript: &mut Transcript<'a, '_>) -> Resul
         }
     }
     Ok(())
+}
+
+/// The request and the reply of a row that has both.
+pub fn exchange(raw: &str) -> Option<[&str; 2]> {
+    let row = Object::parse(raw)?;
+    EXCHANGES.into_iter().find_map(|[request, reply]| Some([row.get(request)?, row.get(reply)?]))
 }
 
 /// A message's speaker and fields, out of whatever holds them.
@@ -115,6 +134,7 @@ fn read_spoken(
         None if calls.is_empty() && !is_null() => return Err("has no \"content\""),
         None => {}
     }
+    attachments::read(message, transcript);
     calls.into_iter().filter_map(Object::parse).for_each(|call| blocks::read_call(&call, transcript));
     Ok(())
 }

@@ -16,16 +16,25 @@ const CLEAR: [(Role, &str); 4] = [
     (Role::Tool, "tool|function|observation|tool result|function_response|tool_response"),
 ];
 /// Names that also head ordinary lines, as in `Model: XPS 13`.
-const LOOSE: [(Role, &str); 2] = [
-    (Role::User, "you|me|customer|client|caller|visitor|prompt|prompter|q|question|cliente|kunde|客户|顾客"),
-    (Role::Assistant, "model|support|operator|rep|response|a|answer|bard|bing"),
+const LOOSE: [(Role, &str); 2] =
+    [(Role::User, "you|me|prompt|prompter|q|question"), (Role::Assistant, "model|response|a|answer|bard|bing")];
+/// The people at a help desk, where more than two may speak. Each may have a number, as in `Agent 2`.
+const DESK: [(Role, &str); 2] = [
+    (Role::User, "customer|client|caller|visitor|guest|cliente|kunde|客户|顾客"),
+    (
+        Role::Assistant,
+        "agent|bot|chatbot|support|operator|rep|representative|supervisor|manager|team lead|specialist|technician|\
+         advisor|adviser|moderator|staff|support agent|live agent|human agent|senior agent|virtual agent|\
+         customer service|customer support|tech support|agente|客服",
+    ),
 ];
 
 /// A name and whose it is, written `NAME=ROLE`.
 #[derive(Debug, Clone)]
 pub struct Speaker {
     name: String,
-    role: Role,
+    /// With none, its lines are text.
+    role: Option<Role>,
 }
 
 impl FromStr for Speaker {
@@ -33,9 +42,10 @@ impl FromStr for Speaker {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let speaker = text.rsplit_once('=').and_then(|(name, role)| {
-            Some(Self { name: folded(name), role: clear(role, &[])? }).filter(|speaker| !speaker.name.is_empty())
+            let role = if folded(role) == "text" { None } else { Some(clear(role, &[])?) };
+            Some(Self { name: folded(name), role }).filter(|speaker| !speaker.name.is_empty())
         });
-        speaker.ok_or("expected NAME=user, NAME=assistant, NAME=system or NAME=tool")
+        speaker.ok_or("expected NAME=user, NAME=assistant, NAME=system, NAME=tool, or NAME=text for what is no speaker")
     }
 }
 
@@ -48,16 +58,32 @@ fn find(table: &[(Role, &str)], name: &str) -> Option<Role> {
     table.iter().find(|(_, names)| names.split('|').any(|known| known == name)).map(|&(role, _)| role)
 }
 
-pub fn stated(name: &str, speakers: &[Speaker]) -> Option<Role> {
+/// What the user said of a name: its role, or `Some(None)` if it is text.
+pub fn stated(name: &str, speakers: &[Speaker]) -> Option<Option<Role>> {
     speakers.iter().find(|speaker| speaker.name == folded(name)).map(|speaker| speaker.role)
 }
 
 pub fn clear(name: &str, speakers: &[Speaker]) -> Option<Role> {
-    stated(name, speakers).or_else(|| find(&CLEAR, name))
+    stated(name, speakers).unwrap_or_else(|| find(&CLEAR, name))
 }
 
 pub fn loose(name: &str) -> Option<Role> {
-    find(&LOOSE, name)
+    find(&LOOSE, name).or_else(|| desk(name))
+}
+
+/// The role that a name has if it is a speaker's.
+pub fn any(name: &str, speakers: &[Speaker]) -> Option<Role> {
+    stated(name, speakers).unwrap_or_else(|| find(&CLEAR, name).or_else(|| loose(name)))
+}
+
+pub fn desk(name: &str) -> Option<Role> {
+    let bare = unnumbered(name);
+    let is_one_of_several = bare != name && matches!(folded(bare).as_str(), "user" | "human" | "assistant");
+    find(if is_one_of_several { &CLEAR } else { &DESK }, bare)
+}
+
+pub fn unnumbered(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || " #-_".contains(c))
 }
 
 pub fn name(role: Role) -> &'static str {
@@ -77,4 +103,10 @@ pub fn unknown(name: &str) -> String {
         format!("{name}=user"),
         format!("{name}=assistant")
     )
+}
+
+/// The same, for a label that may be no speaker at all.
+pub fn unclear(name: &str) -> String {
+    let [assistant, user, text] = ["assistant", "user", "text"].map(|role| format!("{name}={role}"));
+    format!("{name:?} may be another speaker; add --speaker {assistant:?} or {user:?}, or {text:?} if it is not one")
 }

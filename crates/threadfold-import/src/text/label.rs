@@ -1,5 +1,7 @@
 //! A line that starts like a speaker's turn: `User:`, `**Agent (Sam):**`, `[10:02] Human:` or `## Assistant`.
 
+use threadfold_core::Role;
+
 use crate::{speakers, time};
 
 /// A label, with its time, is no longer than this.
@@ -27,6 +29,19 @@ pub enum Style {
     Listed,
     /// Bold or in brackets, with no colon.
     Bare,
+    /// A usual name and nothing else on its line, as when a chat's page is copied.
+    Alone,
+}
+
+impl Label<'_> {
+    /// Whether what follows reads like a form's value, such as `Sam Lee` or `A-2291`, and not like speech.
+    pub fn has_value(&self) -> bool {
+        let words = || self.text.split_whitespace();
+        let is_code = self.text.contains(|c: char| c.is_ascii_digit() || c == '@');
+        (1..=MOST_WORDS).contains(&words().count())
+            && !self.text.ends_with(['.', '!', '?'])
+            && (is_code || words().all(|word| word.trim_start_matches('(').starts_with(char::is_uppercase)))
+    }
 }
 
 pub fn find(line: &str) -> Option<Label<'_>> {
@@ -41,6 +56,7 @@ pub fn find(line: &str) -> Option<Label<'_>> {
         Some(Style::Listed) if !has_colon => return None,
         Some(style) => style,
         None if !has_colon && body.starts_with(['*', '[']) && body.ends_with(['*', ']', ')']) => Style::Bare,
+        None if !has_colon && is_page_name(body) => Style::Alone,
         None if !has_colon => return None,
         None if line[..indent].chars().count() > 1 || line.starts_with('\t') => Style::Indented,
         None => Style::Plain,
@@ -56,13 +72,18 @@ pub fn find(line: &str) -> Option<Label<'_>> {
         && name.split_whitespace().count() <= MOST_WORDS
         && !head.contains(['"', '{', '`', '\\', '=']);
     let later = after.filter(|after| before.is_none() && time::is_stamp(after));
-    let is_known = |name| speakers::clear(name, &[]).or_else(|| speakers::loose(name)).is_some();
+    let is_known = |name| speakers::any(name, &[]).is_some();
     let (name, aside) = match after.filter(|_| later.is_none()) {
         // As in `Sam (Agent):`.
         Some(aside) if is_known(aside) && !is_known(name) => (aside, Some(name)),
         aside => (name, aside),
     };
     is_name.then_some(Label { name, time: before.or(later), aside, style, text })
+}
+
+fn is_page_name(line: &str) -> bool {
+    let is_side = || matches!(speakers::clear(line, &[]), Some(Role::User | Role::Assistant));
+    line.starts_with(char::is_uppercase) && (line == "You" || is_side())
 }
 
 /// Takes the marks of a heading, a list or a quote off a line.

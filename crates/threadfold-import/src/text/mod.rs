@@ -1,12 +1,15 @@
 //! Plain text and Markdown, where a label starts each turn.
 
 mod cast;
+mod doubts;
+mod header;
 mod label;
+mod table;
 
 use std::sync::LazyLock;
 
 use regex::Regex;
-use threadfold_core::{Error, Result, Role};
+use threadfold_core::{Error, Result, Role, json};
 
 use crate::transcript::Transcript;
 use crate::{Chat, Options, fence, records, speakers};
@@ -29,16 +32,27 @@ pub fn is_speaker_heading(line: &str) -> bool {
 pub fn read(file: &str, options: &Options) -> Result<Chat<'static>> {
     let file = file.replace("\r\n", "\n").replace('\r', "\n");
     let file = &*COLOURS.replace_all(&file, "");
-    let mut cast = Cast::find(lines(file, options).map_while(Result::ok).filter_map(|line| line.label), file, options)?;
+    if table::is_csv(file) {
+        return Err(Error::at(file, file, table::ADVICE));
+    }
+    let labels = || lines(file, options).map_while(Result::ok).filter_map(|line| line.label);
+    let header = header::end(labels(), options).map_or(0, |name| json::span(file, name).start);
+    let is_past_header = |label: &Label| {
+        json::span(file, label.name).start >= header
+            || speakers::clear(label.name, &options.speakers) == Some(Role::System)
+    };
+    let mut cast = Cast::find(labels().filter(is_past_header), file, options)?;
     let mut transcript = Transcript::new(file, options);
     let (mut speaker, mut said) = (None, String::new());
     for line in lines(file, options) {
         let line = line?;
-        let turn = line.label.as_ref().map(|label| cast.role(label, speaker)).transpose()?.flatten();
-        if let Some((role, label)) = turn.zip(line.label) {
+        let label = line.label.filter(is_past_header);
+        let turn = label.as_ref().map(|label| cast.role(label, speaker)).transpose()?.flatten();
+        if let Some((role, label)) = turn.zip(label) {
             end_turn(speaker.replace(role), &std::mem::take(&mut said), &mut transcript);
             transcript.start(role, label.time)?;
-            said.extend(label.aside.map(|aside| format!("({aside}) ")));
+            let aside = label.aside.or(cast.is_newcomer(label.name).then_some(label.name));
+            said.extend(aside.map(|aside| format!("({aside}) ")));
             said.extend([label.text, "\n"]);
         } else {
             said.extend([line.text.trim_end(), "\n"]);
@@ -48,7 +62,8 @@ pub fn read(file: &str, options: &Options) -> Result<Chat<'static>> {
         return Err(no_speaker(file));
     }
     end_turn(speaker, &said, &mut transcript);
-    transcript.notes.extend(cast.doubts());
+    cast.doubts.end_turn(speaker, None)?;
+    transcript.notes.extend(cast.doubts.note());
     transcript.finish("labelled text")
 }
 
@@ -62,7 +77,9 @@ fn lines<'a>(file: &'a str, options: &'a Options) -> impl Iterator<Item = Result
     file.split('\n').map(Some).chain([None]).filter_map(move |text| {
         let Some(text) = text else { return open.filter(|open| open.1).map(|(fence, _)| unclosed(fence)) };
         let label = label::find(text);
-        let is_speaker = label.as_ref().is_some_and(|label| speakers::clear(label.name, &options.speakers).is_some());
+        let is_speaker = label.as_ref().is_some_and(|label| {
+            label.style != Style::Alone && speakers::clear(label.name, &options.speakers).is_some()
+        });
         let Some((opener, has_hidden)) = open else {
             open = fence::split(label.as_ref().map_or(text, |label| label.text)).map(|(fence, _)| (fence, false));
             return Some(Ok(Line { text, label }));

@@ -15,6 +15,8 @@ fn every_way_to_list_two_messages_gives_the_same_two() {
         "```json\n[[\"user\", \"Hi\"], [\"ai\", \"Hello\"]]\n```\n",
         r#"{"role": "user", "content": "Hi"} {"role": "assistant", "content": "Hello"}"#,
         r#"[{"role": "user", "content": "Hi"}, {"role": "assistant", "text": "Hello"}]"#,
+        r#"{"prompt": "Hi", "response": "Hello"}"#,
+        r#"[{"question": "Hi", "answer": "Hello"}]"#,
         r#"{"history": [{"speaker": "customer", "text": "Hi"}, {"speaker": "bot", "text": "Hello"}]}"#,
         r#"{"messages": [{"type": "human", "content": "Hi"}, {"type": "ai", "content": "Hello"}]}"#,
         r#"[{"role": "user", "parts": [{"text": "Hi"}]}, {"role": "model", "parts": [{"text": "Hello"}]}]"#,
@@ -102,4 +104,27 @@ fn too_many_messages_or_records_are_refused() {
     assert!(refusal(&"{}".repeat(MAX_RECORDS + 1)).contains("2000000 records"));
     let wide = format!(r#"{{"mapping": {{"a": [{}0]}}}}"#, "0,".repeat(MAX_RECORDS));
     assert!(refusal(&wide).contains("2000000 records"));
+}
+
+#[test]
+fn rows_with_different_ids_are_different_conversations() {
+    for key in ["conversation_id", "session_id", "threadId", "chat_id"] {
+        let row = |(id, text)| format!(r#"{{"{key}": {id}, "role": "user", "content": "{text}"}}"#);
+        let rows = [(7, "Ana"), (8, "Tom"), (7, "Bye")].map(row);
+        let list = format!("[{}]", rows.join(","));
+        assert!(may_pass_for_request(&list) && !may_pass_for_request(&list.replace('8', "7")));
+        for file in [rows.join("\n"), list] {
+            let found = threadfold_import::read(&file).unwrap().conversations;
+            let read = |index: usize| outline(&found[index].convert(&Default::default()).unwrap());
+            assert_eq!([read(0), read(1)], [vec!["user: Ana", "user: Bye"], vec!["user: Tom"]]);
+            assert_eq!(found[1].id().unwrap(), "8");
+        }
+    }
+}
+
+#[test]
+fn attachments_are_marked_and_counted() {
+    let chat = chat(r#"[{"sender": "customer", "message": "Hi", "attachments": ["a.pdf", {"name": "b.png"}]}]"#);
+    assert_eq!(outline(&chat), ["user: Hi\n\n[file: a.pdf]\n\n[file: b.png]"]);
+    assert!(chat.notes[0].contains("images and files"), "{:?}", chat.notes);
 }

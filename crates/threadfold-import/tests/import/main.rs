@@ -3,6 +3,7 @@
 mod exports;
 mod handoff;
 mod lists;
+mod speakers;
 mod text;
 
 use serde_json::Value;
