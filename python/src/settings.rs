@@ -20,7 +20,14 @@ pub fn read(keywords: &Bound<PyDict>) -> PyResult<Settings> {
         let Some(default) = DEFAULTS.get(&name) else { return Err(unknown(keywords.py(), keyword, &DEFAULTS)?) };
         let json =
             Json::new(&value, keyword).map_err(|error| SettingsError::new_err(error.value(value.py()).to_string()))?;
-        let wrong = |error: serde_json::Error| SettingsError::new_err(format!("{keyword}: {error}"));
+        let wrong = |error: serde_json::Error| {
+            let number = if keyword == "pin" { "a turn's index, counted from 0" } else { "a whole number, 0 or more" };
+            let cause = error.to_string().replace("expected usize", &format!("expected {number}"));
+            SettingsError::new_err(format!(
+                "{keyword}: {}",
+                cause.replace("expected f32", "expected a number").replace("expected f64", "expected a number")
+            ))
+        };
         let value = match serde_json::from_str(&json.0).map_err(wrong)? {
             Value::Null => continue,
             one if default.is_array() && !one.is_array() => json!([one]),

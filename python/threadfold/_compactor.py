@@ -38,7 +38,7 @@ HOOK_KEYWORDS = ("scorer", "detector")
 class Compactor:
     """Prepares the requests of any number of conversations, from any number of threads and tasks.
 
-    The settings are the flags of `threadfold compact --help`, with underscores: `budget="4k"`, `pin_tool=["plan"]`.
+    The settings are the flags of `threadfold compact --help-all`, with underscores: `budget="4k"`, `pin_tool=["plan"]`.
     """
 
     def __init__(

@@ -45,6 +45,20 @@ class AwaitingReviewError(ThreadfoldError):
         self.compression_id = compression_id
 
 
+# Other libraries' names, for which the closest spelling would be the wrong advice.
+_ADVICE = {
+    **dict.fromkeys(
+        ("max_tokens", "max_input_tokens", "max_token_limit", "token_limit", "limit"), 'did you mean "budget"?'
+    ),
+    "max_tokens_before_summary": 'did you mean "trigger"?',
+    "max_summary_tokens": 'did you mean "summary_tokens"?',
+    "messages_to_keep": 'use "keep", as in keep="20msg"',
+    "summary_prompt": 'use "instructions" to add to the prompt, or "template", with {history}, to replace it',
+    "trim_tokens_to_summarize": 'leave it out: a long history is summarized in parts that fit "summarizer_window"',
+    "token_counter": 'leave it out: tokens are counted for "model"',
+}
+
+
 def unknown_setting(name: str, settings: list[str]) -> SettingsError:
     import difflib
 
@@ -52,5 +66,7 @@ def unknown_setting(name: str, settings: list[str]) -> SettingsError:
 
     if name in CALL_KEYWORDS:
         return SettingsError(f'"{name}" is not a setting; pass it to prepare()')
+    if name in _ADVICE:
+        return SettingsError(f'there is no setting "{name}"; {_ADVICE[name]}')
     closest = difflib.get_close_matches(name, [*settings, *CALL_KEYWORDS, *HOOK_KEYWORDS], n=1)
     return SettingsError(f'there is no setting "{name}"' + "".join(f'; did you mean "{name}"?' for name in closest))
