@@ -201,12 +201,24 @@ def test_shared_values_cannot_grow_without_limit():
         ({"budget": object()}, "budget is of type object"),
         ({"budget": 100, "scorer": 1}, "scorer must be a function"),
         ({"budget": 100, "require_audit": True}, "needs a store"),
+        ({"max_tokens": 100}, 'did you mean "budget"?'),
+        ({"summary_prompt": "Be brief."}, 'use "instructions"'),
+        ({"budget": "80%"}, "needs a model"),
+        ({"budget": 100, "pin": [-1]}, "expected a turn's index, counted from 0"),
+        ({"budget": 100, "pin": [99]}, "cannot pin turn 99"),
+        ({"budget": 100, "keep": 4}, '"4msg"'),
+        ({"budget": 100, "store": ":memory:"}, "leave store out"),
         ({}, "budget"),
     ],
 )
 def test_a_bad_setting_is_named(settings, words):
     with pytest.raises(tf.SettingsError, match=re.escape(words)):
         tf.compact(history(1), **settings)
+
+
+def test_one_shot_warns_of_a_setting_with_less_effect_than_asked():
+    warnings = tf.compact(history(40), budget=1000, pin_keyword="zzz", keep="70msg").warnings
+    assert "matches no turn" in warnings[0] and "keep is 70msg" in warnings[1]
 
 
 def test_a_call_refuses_what_it_would_ignore():

@@ -70,7 +70,11 @@ pub fn assert_compacts(request: &str, settings: &Settings, percent: usize, is_li
         result => result.expect("a request that can be read is compacted or does not fit"),
     };
     serde_json::from_str::<&RawValue>(&result.request).expect("the result is JSON");
-    let tokens = count(&result.request, &settings).expect("the result can be read").total;
+    let tokens = match count(&result.request, &settings) {
+        // Of a request in mixed formats, the fold may leave only the other one.
+        Err(error) if threadfold::is_mismatch(&error) => return None,
+        count => count.expect("the result can be read").total,
+    };
     let is_passed_through = result.warnings.iter().any(|warning| warning.contains("on the provider's server"));
     assert!(tokens <= budget || is_passed_through, "{tokens} tokens for a budget of {budget}: {}", result.request);
     if is_live {

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
-use threadfold_core::json;
 use threadfold_import::{Chat, Conversation, DateOrder, Options, Speaker};
 
 use crate::input::{self, Input, blame};
@@ -44,7 +43,7 @@ pub struct Import {
     #[arg(long, value_name = "WHICH", help_heading = HEADING)]
     pub conversation: Option<String>,
 
-    /// Who a name in the chat is, such as Sam=assistant
+    /// Who a name in the chat is, such as Sam=assistant; NAME=text if it is no speaker
     #[arg(long, value_name = "NAME=ROLE", value_delimiter = ',', help_heading = HEADING)]
     speaker: Vec<Speaker>,
 
@@ -96,7 +95,7 @@ impl Source {
 
 /// Such an error would come again for every conversation.
 fn is_about_settings(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(threadfold::Error::Settings(_)))
+    matches!(error.downcast_ref(), Some(error @ threadfold::Error::Settings(_)) if !threadfold::is_mismatch(error))
 }
 
 impl Import {
@@ -169,14 +168,15 @@ impl<'a> File<'a> {
 
     fn matching(&self, choice: &str) -> Vec<usize> {
         let all = 0..self.conversations.len();
-        if let Ok(number) = choice.parse::<usize>() {
-            return all.filter(|index| index + 1 == number).collect();
+        if let Some(index) =
+            choice.parse::<usize>().ok().and_then(|number| all.clone().find(|index| index + 1 == number))
+        {
+            return vec![index];
         }
         let wanted = choice.to_lowercase();
         let titles: Vec<String> =
             self.conversations.iter().map(|found| found.title().unwrap_or_default().to_lowercase()).collect();
-        let id =
-            |index: usize| self.conversations[index].field(&["id", "uuid", "conversation_id"]).and_then(json::string);
+        let id = |index: usize| self.conversations[index].id();
         let exact: Vec<usize> =
             all.clone().filter(|&index| titles[index] == wanted || id(index).is_some_and(|id| id == choice)).collect();
         if exact.is_empty() { all.filter(|&index| titles[index].contains(&wanted)).collect() } else { exact }
@@ -189,6 +189,7 @@ impl<'a> File<'a> {
                 Ok(chat) => (chat.title, chat.started, grouped(chat.messages)),
                 Err(_) => (conversation.title().map(Into::into), None, "unreadable".into()),
             };
+            let title = title.or_else(|| conversation.id().map(Into::into));
             let day = started.as_deref().and_then(|time| time.get(..10)).unwrap_or("-");
             vec![(index + 1).to_string(), day.into(), output::title(title.as_deref()), messages]
         };

@@ -11,7 +11,7 @@ use crate::archive::Folding;
 use crate::chats::{Source, Transcript};
 use crate::input::blame;
 use crate::output::{self, grouped};
-use crate::{checks, progress};
+use crate::{handoff, progress};
 
 /// Compact a transcript or a saved chat to fit a token budget
 #[derive(clap::Args)]
@@ -50,8 +50,10 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let mut reports = None;
     args.source.each(|transcript| {
-        checks::before(transcript, compactor.settings())?;
-        let result = progress::during("compacting", || compactor.compact(transcript.request));
+        let result = progress::during("compacting", || match args.output {
+            Form::Json => compactor.compact(transcript.request),
+            Form::Markdown => handoff::compact(&compactor, transcript),
+        });
         let result = result.map_err(|error| blame(transcript.name, error))?;
         let report = result.report.unwrap_or_default();
         if let Some(path) = &args.report {
@@ -64,8 +66,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
         let number = transcript.number.map(|number| format!("{number}: ")).unwrap_or_default();
         output::note(&format!("{number}{}", receipt(&report)));
-        let doubts = checks::after(transcript, compactor.settings(), &report);
-        report.warnings.iter().chain(&doubts).for_each(|warning| output::warning(warning));
+        report.warnings.iter().for_each(|warning| output::warning(warning));
         Ok(())
     })
 }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use threadfold::typos;
 
 use crate::input::Input;
-use crate::typos;
 
 const DEFAULT_FILE: &str = "threadfold.toml";
 /// The commands that take the file's settings. The others take only its store.

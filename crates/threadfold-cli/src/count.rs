@@ -8,7 +8,7 @@ use threadfold::{Count, Format, Settings};
 use crate::chats::{Source, Transcript};
 use crate::input::blame;
 use crate::output::{self, grouped};
-use crate::{checks, progress};
+use crate::progress;
 
 /// Show where a transcript's tokens are
 #[derive(clap::Args)]
@@ -38,7 +38,6 @@ pub fn run(args: &Args) -> Result<()> {
     let mut rows = Vec::new();
     let outcome = args.source.each(|transcript| {
         let Transcript { name, request, title, .. } = *transcript;
-        checks::before(transcript, &settings)?;
         let count = progress::during("counting", || threadfold::count(request, &settings))
             .map_err(|error| blame(name, error))?;
         match transcript.number {

@@ -20,7 +20,7 @@ pub fn arrange(command: Command) -> Command {
         .styles(Styles::styled().header(heading).usage(heading).literal(AnsiColor::Cyan.on_default()))
         .max_term_width(WIDEST)
         .disable_help_flag(true)
-        .arg(flag("help", ArgAction::HelpShort, "Print help").short('h').global(true))
+        // Errors point to the first of these, and the setting at fault may be in the full help only.
         .arg(
             flag(
                 "help-all",
@@ -29,6 +29,7 @@ pub fn arrange(command: Command) -> Command {
             )
             .global(true),
         )
+        .arg(flag("help", ArgAction::HelpShort, "Print help").short('h').global(true))
         .mut_arg("config", |arg| arg.hide_env(true).display_order(LAST))
         .mut_subcommands(shorten)
 }

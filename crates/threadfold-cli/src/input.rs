@@ -41,6 +41,7 @@ pub fn blame(name: &str, error: Error) -> anyhow::Error {
         Error::Input { .. } | Error::TooLarge(_) | Error::CannotFit { .. } => {
             anyhow::Error::new(error).context(name.to_owned())
         }
+        _ if threadfold::is_mismatch(&error) => anyhow::Error::new(error).context(name.to_owned()),
         _ => error.into(),
     }
 }

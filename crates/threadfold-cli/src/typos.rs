@@ -4,21 +4,11 @@ use std::ffi::OsStr;
 
 use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, Command};
+use threadfold::typos::closest;
 
 use crate::output;
 
 const PREFIX: &str = "THREADFOLD_";
-const LEAST_LIKENESS: f32 = 0.6;
-
-/// The end of a sentence that offers the closest of the `known` names, if any is close.
-pub fn suggestion(name: &str, known: &[&str]) -> Option<String> {
-    closest(name, known).map(|closest| format!("; did you mean {closest:?}?"))
-}
-
-fn closest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    let same = known.iter().copied().find(|known| known.eq_ignore_ascii_case(name));
-    same.or_else(|| similar::get_close_matches(name, known, 1, LEAST_LIKENESS).first().copied())
-}
 
 fn arguments(command: &Command) -> impl Iterator<Item = &Arg> {
     command.get_subcommands().chain([command]).flat_map(Command::get_arguments)

@@ -88,6 +88,13 @@ impl<'a> History<'a> {
         shown.unwrap_or(if is_claude && self.request.is_body() { Format::Anthropic } else { Format::Chat })
     }
 
+    /// The format that the request's shape shows, if that rules out the stated one. Plain text suits them all.
+    pub fn contrary_format(&self) -> Option<Format> {
+        let shown = || self.measures.iter().filter_map(|measure| measure.dialect);
+        let found = shown().chain(self.request.dialect()).min()?;
+        (found != self.format && !shown().any(|format| format == self.format)).then_some(found)
+    }
+
     fn measure_outside(&self) -> Usage {
         let tools = ["tools", "functions"].iter().filter_map(|key| self.request.field(key)).map(|raw| {
             self.recollection.field(raw, Field::Tools(self.format), || {

@@ -110,8 +110,10 @@ impl Limits {
 
 pub fn budget(settings: &Settings, history: &History) -> Result<usize> {
     let window = || {
-        let model =
-            history.model.as_deref().ok_or("no budget is set and no model is named; set budget or model".to_owned());
+        let model = history.model.as_deref().ok_or_else(|| match settings.budget {
+            Some(share) => format!("a budget of {share} is a share of a model's window, so it needs a model; set model, or budget in tokens"),
+            None => "no budget is set and no model is named; set budget or model".to_owned(),
+        });
         let window = model.and_then(|model| {
             models::window(model)
                 .ok_or(format!("the window of the model \"{model}\" is not known; set budget in tokens"))

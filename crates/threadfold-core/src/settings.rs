@@ -11,6 +11,9 @@ use crate::strategy::{Detail, Strategy};
 use crate::summary::{self, Preset};
 use crate::wire::Format;
 
+/// A `keep` of fewer tokens was surely meant as messages.
+const LEAST_KEEP: usize = 32;
+
 /// Where the memory goes in the request.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
@@ -54,7 +57,7 @@ pub struct Settings {
     #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_TARGET", value_name = "SIZE"))]
     pub target: Option<Size>,
 
-    /// Recent turns kept verbatim [default: a fifth of the room, plus what memory leaves]
+    /// Recent turns kept verbatim: 6msg, or 2k tokens [default: a fifth of the room, plus what memory leaves]
     #[cfg_attr(feature = "clap", arg(long, env = "THREADFOLD_KEEP", value_name = "SIZE"))]
     pub keep: Option<Size>,
 
@@ -365,6 +368,11 @@ impl Settings {
     pub fn validate(&self) -> Result<()> {
         summary::fields(self)?;
         crate::time::zone(self.time_zone.as_deref())?;
+        if let Some(Size::Tokens(keep @ 1..LEAST_KEEP)) = self.keep {
+            return Err(Error::Settings(format!(
+                "keep is in tokens, and {keep} would hold next to nothing; for {keep} messages, write \"{keep}msg\""
+            )));
+        }
         let faults = [
             (
                 self.template.as_ref().is_some_and(|template| !template.contains("{history}")),

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use threadfold_core::{Format, History, Indexes, Measures, Report, Result, Role, Settings, Size, State};
 
+use crate::checks;
 use crate::compacted::{Compacted, Edits};
 use crate::ledger::Ledger;
 use crate::model::Summarizer;
@@ -40,6 +41,14 @@ pub struct Options<'o> {
     pub default_budget: Option<usize>,
     /// Archive nothing and hold nothing for review.
     pub is_trial: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    OneShot,
+    Live,
+    /// Its request is made up, so the settings need not suit it.
+    WarmUp,
 }
 
 impl Compactor {
@@ -83,13 +92,13 @@ impl Compactor {
         self.ledger.store.as_ref()
     }
 
-    /// Compacts a transcript once.
+    /// Compacts a transcript once. A `pin` or `format` that cannot be right for it is an error.
     pub fn compact<'a>(&self, request: &'a str) -> Result<Compacted<'a>> {
         self.compact_with(request, Options::default())
     }
 
     pub fn compact_with<'a>(&self, request: &'a str, options: Options) -> Result<Compacted<'a>> {
-        self.run(request, options, false)
+        self.run(request, options, Purpose::OneShot)
     }
 
     /// Call this with the full history before every model call.
@@ -98,7 +107,7 @@ impl Compactor {
     }
 
     pub fn prepare_with<'a>(&self, request: &'a str, options: Options) -> Result<Compacted<'a>> {
-        self.run(request, options, true)
+        self.run(request, options, Purpose::Live)
     }
 
     /// Tells the compactor what the provider said of a prepared request. Usage corrects the conversation's later
@@ -112,7 +121,7 @@ impl Compactor {
     pub fn warm_up(&self) -> Result<()> {
         // With no model named here, each request's own decides the budget.
         let options = Options { is_trial: true, default_budget: Some(usize::MAX), ..Options::default() };
-        self.compact_with(r#"[{"role": "user", "content": ""}]"#, options)?;
+        self.run(r#"[{"role": "user", "content": ""}]"#, options, Purpose::WarmUp)?;
         // A fold builds the tables of cue words and credentials, and the tokenizer's states for common punctuation.
         let reply =
             "**Noted**: order #A-2291 (3 items, $4.50) isn't \"late\"; see /a_b.c?x=[1]…\n\n- 你好。 ".repeat(12);
@@ -126,9 +135,13 @@ impl Compactor {
         self.ledger.try_store(&mut Vec::new(), Store::check).map(drop)
     }
 
-    fn run<'a>(&self, request: &'a str, options: Options, is_live: bool) -> Result<Compacted<'a>> {
+    fn run<'a>(&self, request: &'a str, options: Options, purpose: Purpose) -> Result<Compacted<'a>> {
+        let is_live = purpose == Purpose::Live;
         let mut settings = self.settings_for(options)?;
         let history = History::read(request, &settings, is_live.then(|| &*self.measures))?;
+        if purpose == Purpose::OneShot {
+            checks::before(&history, &settings)?;
+        }
         let history = history.with_redactor(self.services.redactor_for(&settings));
         if let Some(budget) = options
             .default_budget
@@ -145,7 +158,10 @@ impl Compactor {
         let receipt = pass.conclude(request, &outcome);
         outcome.warnings.append(&mut pass.warnings);
         if !is_live {
-            outcome.report.get_or_insert_with(|| Report::unchanged(history.len(), outcome.outgoing.tokens, &settings));
+            let report = outcome
+                .report
+                .get_or_insert_with(|| Report::unchanged(history.len(), outcome.outgoing.tokens, &settings));
+            outcome.warnings.extend(checks::after(&history, &settings, report));
         }
         if let Some(report) = &mut outcome.report {
             report.warnings.clone_from(&outcome.warnings);

@@ -21,6 +21,7 @@
 
 mod ahead;
 mod archived;
+mod checks;
 mod compacted;
 mod compactor;
 pub mod eval;
@@ -34,8 +35,11 @@ mod runner;
 mod services;
 mod sizes;
 pub mod store;
+#[doc(hidden)]
+pub mod typos;
 
 pub use archived::ArchivedTurn;
+pub use checks::is_mismatch;
 pub use compacted::{Compacted, Edits};
 pub use compactor::{Compactor, Options};
 pub use sizes::{Feedback, Receipt};
@@ -70,6 +74,7 @@ pub struct Count {
 /// Counts a request. Of the settings, only `model` and `format` matter.
 pub fn count(request: &str, settings: &Settings) -> Result<Count> {
     let history = History::read(request, settings, None)?;
+    checks::format(&history)?;
     let usage = history.usage();
     let safety_factor = history.counter.percent as f64 / 100.0;
     Ok(Count {

@@ -25,11 +25,17 @@ fn labelled_utf_16_text_compacts_like_its_messages() {
 }
 
 #[test]
-fn a_handoff_note_has_the_memory_and_the_last_turn_at_about_the_budget() {
+fn a_handoff_note_has_the_memory_and_the_last_turn_within_the_budget() {
     let note = run("compact --budget 400 --output markdown", labelled()).stdout;
     assert!(note.starts_with("# Handoff note\n") && note.contains("<conversation_summary>"), "{note}");
     assert!(note.ends_with("## User\n\nWhere is parcel 60? 谢谢 🧦\n"), "{note}");
-    assert!(tokens(&json!([{"role": "user", "content": note}]).to_string()) <= 430);
+    for budget in [200, 300, 400] {
+        let note = run(&format!("compact --budget {budget} --trigger {budget} --output markdown"), labelled()).stdout;
+        assert!(
+            note.contains("parcel 60") && tokens(&json!([{"role": "user", "content": note}]).to_string()) <= budget,
+            "{note}"
+        );
+    }
 }
 
 #[test]
@@ -43,6 +49,8 @@ fn a_file_of_many_is_listed_and_one_is_chosen_by_number_id_or_title() {
         let messages = run(&format!("compact --budget 400 --conversation {choice}"), &export).json();
         assert_eq!(messages[1]["content"], "At 09:45.");
     }
+    let dated = export.replace("Ferry times", "Ferry times 2026");
+    assert_eq!(run("count --json --conversation 2026", dated).json()["messages"], 2);
     run("count --conversation 3", &export).assert_refused(&["none of its 2 conversations"]);
     run("count --conversation e", &export).assert_refused(&["\"e\" in 2 conversations"]);
 }
@@ -74,7 +82,7 @@ fn what_is_left_out_is_said_and_a_log_saved_as_a_list_is_still_a_log() {
 #[test]
 fn eval_takes_saved_chats_and_keeps_their_probes() {
     let facts = |input: String| run("eval chat.json --json", input).json()[1]["probes"]["fact"].clone();
-    let text = format!("User: My order is ZX-48213.\n{}Agent: ZX-48213 has shipped.", labelled());
+    let text = format!("User: My order is ZX-48213.\n{}Assistant: ZX-48213 has shipped.", labelled());
     assert_eq!(facts(text), json!({"passed": 1, "total": 1}));
     let case = json!({"conversations": [["human", "I am Mira."]], "probes": [{"answers": ["Mira"]}]});
     assert_eq!(facts(format!("{case}\n{case}")), json!({"passed": 2, "total": 2}));
@@ -93,4 +101,12 @@ fn a_zstandard_file_is_read_and_a_zip_or_a_file_past_the_limit_is_refused() {
         file.set_len(MAX_FILE_BYTES as u64 + 1).unwrap();
     });
     result.assert_refused(&["huge.json", "1024 MB"]);
+}
+
+#[test]
+fn a_pin_past_the_end_of_one_conversation_does_not_stop_the_rest() {
+    let file = "[[\"user\", \"Hi\"]]\n[[\"user\", \"Hi\"], [\"ai\", \"Hello\"]]";
+    let result = run("compact --budget 400 --conversation all --pin 1", file);
+    assert!(result.stderr.contains("conversation 1: cannot pin turn 1"), "{}", result.stderr);
+    assert!(result.stdout.starts_with("{\"conversation\":2,"), "{}", result.stdout);
 }

@@ -38,6 +38,10 @@ impl Store {
         if location.is_empty() || (location.contains("://") && !store.is_postgres()) {
             return Err(Error::Settings("store must be a SQLite file or a postgres:// URL".into()));
         }
+        if location == ":memory:" || location.starts_with("file::memory:") {
+            let advice = "leave store out to keep folds in memory, or give the command --no-store";
+            return Err(Error::Settings(format!("store cannot be {location:?}; {advice}")));
+        }
         Ok(store)
     }
 

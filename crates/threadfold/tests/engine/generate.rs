@@ -309,7 +309,7 @@ pub fn settings(transcript: &Transcript, budget: usize, rng: &mut Rng) -> Settin
     }
     match rng.u8(..8) {
         0 => settings.keep = Some(Size::Messages(rng.usize(..9))),
-        1 => settings.keep = Some(Size::Tokens(rng.usize(..=budget))),
+        1 => settings.keep = Some(Size::Tokens(Some(rng.usize(..=budget)).filter(|&keep| keep >= 32).unwrap_or(0))),
         2 => settings.memory_tokens = Some(Size::Tokens(rng.usize(..300))),
         _ => {}
     }

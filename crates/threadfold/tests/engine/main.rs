@@ -14,6 +14,7 @@ mod view;
 
 // The tests.
 mod anthropic;
+mod checks;
 mod counting;
 mod cuts;
 mod live;
