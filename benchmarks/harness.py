@@ -1,4 +1,4 @@
-"""The tests' strict mocks and server launcher, for the scripts that try to break the proxy. Linux only."""
+"""The tests' strict mocks and server launcher, for the scripts in this folder. Linux only."""
 
 import pathlib
 import re

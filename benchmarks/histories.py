@@ -8,10 +8,11 @@ import pathlib
 from collections.abc import Iterator
 from typing import Any
 
+from harness import ROOT
+
 import threadfold
 
 Message = dict[str, Any]
-ROOT = pathlib.Path(__file__).resolve().parent.parent
 SIZES = {"10k": 10_000, "100k": 100_000, "1M": 1_000_000}
 BUDGET = 8000
 REPLY: Message = {"role": "assistant", "content": "Noted. I will go on from there."}

@@ -15,12 +15,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import threadfold
 import tiktoken
-from histories import BUDGET, ROOT, SIZES, Message, add_cases_argument, exchanges, next_turn, take
+from harness import ROOT
+from histories import BUDGET, SIZES, Message, add_cases_argument, exchanges, next_turn, take
 from langchain.agents.middleware import SummarizationMiddleware
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import convert_to_messages, trim_messages
+
+import threadfold
 
 ROUNDS = 11
 Work = Callable[[], object]

@@ -16,10 +16,11 @@ import urllib.request
 from collections.abc import Callable
 
 import shapes
-from harness import conftest, megabytes
+from harness import ROOT, conftest, megabytes
 
 SCALES = (1, 10)
-REPEATS = 3
+REPEATS = 5
+EXAMPLE = ROOT / "examples" / "support.json"
 BUDGET = ("--budget", "8000")
 # Milliseconds, and megabytes at the peak.
 Cost = tuple[float, float]
@@ -29,9 +30,12 @@ def write(file: pathlib.Path, name: str, scale: int) -> None:
     file.write_text(shapes.text_of(name, scale))
 
 
-def show(title: str, small: Cost, large: Cost) -> None:
-    columns = [f"{a:8.0f} {b:8.0f} {b / a:5.1f}x" for a, b in zip(small, large, strict=True)]
-    print(f"{title:32} ms {columns[0]}   MB {columns[1]}", flush=True)
+def show(title: str, small: Cost, large: Cost, start: Cost = (0, 0)) -> None:
+    """The growth leaves out the `start` that any input costs. Under 5 ms or 5 MB, what is left is mostly noise."""
+    columns = [
+        f"{a:6.0f} {b:6.0f} {(b - s) / max(a - s, 5):5.1f}x" for a, b, s in zip(small, large, start, strict=True)
+    ]
+    print(f"{title:26} ms {columns[0]}   MB {columns[1]}", flush=True)
 
 
 class Bench:
@@ -59,7 +63,9 @@ class Bench:
         return min(costs)
 
     def scale(self, title: str, name: str, command: str, *options: str) -> None:
-        show(title, *(self.run(command, self.file(name, scale), *options) for scale in SCALES))
+        start = self.run(command, str(EXAMPLE)) if command == "count" else self.run("compact", str(EXAMPLE), *options)
+        small, large = (self.run(command, self.file(name, scale), *options) for scale in SCALES)
+        show(title, small, large, start)
 
     def archive(self, scale: int) -> list[Cost]:
         """Reads a store that has one long fold and many short ones, by command and as the page does."""

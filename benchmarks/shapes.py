@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 Message = dict[str, Any]
-COMMON = "the of and to a in is that for it on with as was we I you please never my not will can order".split()
-SYLLABLES = "an ber con del er for gra hol in ject ker lan ment nor or pro quin re sta ter un ver wood ing".split()
-CHINESE = "我 你 的 了 请 不要 订单 已经 发货 仓库 客户 地址 会议 明天 酒店 电话 价格 ， ， 。".split()
+COMMON = ["the", "of", "and", "to", "a", "in", "is", "that", "for", "it", "on", "with", "as", "was", "we", "I", "you", "please", "never", "my", "not", "will", "can", "order"]
+SYLLABLES = ["an", "ber", "con", "del", "er", "for", "gra", "hol", "in", "ject", "ker", "lan", "ment", "nor", "or", "pro", "quin", "re", "sta", "ter", "un", "ver", "wood", "ing"]
+CHINESE = ["我", "你", "的", "了", "请", "不要", "订单", "已经", "发货", "仓库", "客户", "地址", "会议", "明天", "酒店", "电话", "价格", "，", "，", "。"]
 QUESTION: Message = {"role": "user", "content": "What did we say about the conber order?"}
 random.seed(1)
 
@@ -79,7 +79,10 @@ def numbered(scale: int) -> list[tuple[str, str | None, str, str]]:
 
 def chatgpt(scale: int) -> str:
     mapping = {
-        id: {"parent": parent, "message": {"author": {"role": role}, "content": {"content_type": "text", "parts": [text]}}}
+        id: {
+            "parent": parent,
+            "message": {"author": {"role": role}, "content": {"content_type": "text", "parts": [text]}},
+        }
         for id, parent, role, text in numbered(scale)
     }
     return json.dumps([{"title": "Chat", "current_node": list(mapping)[-1], "mapping": mapping}])

@@ -72,7 +72,7 @@ impl Default for Allowance {
             arriving: Pool::new(MOST_ARRIVED_BYTES - 2 * MAX_BYTES),
             last_resort: Pool::new(2 * MAX_BYTES),
             decoded: Pool::new(MOST_DECODED_BYTES),
-            turns: Semaphore::new(2 * std::thread::available_parallelism().map_or(1, usize::from)),
+            turns: Semaphore::new(2 * crate::cores()),
         }
     }
 }

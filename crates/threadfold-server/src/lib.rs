@@ -84,6 +84,8 @@ impl App {
 /// to the page.
 pub fn serve(config: Config, ready: impl FnOnce(SocketAddr, &str)) -> Result<(), Error> {
     logs::install(config.log_level);
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    share_heaps();
     let settings = Settings { wait: config.settings.wait.or(Some(false)), ..config.settings };
     let (guard, made_token) = Guard::new(config.tokens, config.allowed_hosts, config.listen)?;
     let upstream = config.upstream.as_deref().map(Upstream::new).transpose()?;
@@ -121,6 +123,17 @@ pub fn serve(config: Config, ready: impl FnOnce(SocketAddr, &str)) -> Result<(),
     })?;
     runtime.shutdown_timeout(Duration::from_secs(1));
     Ok(())
+}
+
+/// glibc would give threads eight heaps for each core, and each heap keeps what its largest fold took.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code, reason = "the call takes two numbers, and locks what it changes")]
+fn share_heaps() {
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, cores().try_into().unwrap_or(1)) };
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 fn router(app: &Arc<App>) -> Router {

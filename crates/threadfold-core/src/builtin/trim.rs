@@ -61,11 +61,8 @@ fn push_gap(out: &mut String, gap: &str) {
         return out.push(' ');
     }
     // Bold markers cost tokens and say nothing; a run of blanks says no more than one.
-    for c in gap.replace("**", "").chars().take(24) {
+    for c in gap.replace("**", "").replace(" : ", " ").chars().take(24) {
         match c.is_whitespace() {
-            false if c == ':' && out.ends_with(' ') => {
-                out.pop();
-            }
             true if out.ends_with(' ') => {}
             true => out.push(' '),
             false => out.push(c),

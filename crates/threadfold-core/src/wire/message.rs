@@ -169,6 +169,9 @@ impl<'a> Message<'a> {
             None => {}
         }
         chat::read_extras(self, object);
+        if self.role == Role::System && !(self.calls.is_empty() && self.results.is_empty()) {
+            return Err("is a system message with a tool call or result".into());
+        }
         if self.role == Role::User && !self.results.is_empty() {
             self.role = Role::Tool;
         }

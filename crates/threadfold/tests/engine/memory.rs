@@ -317,3 +317,10 @@ fn numbers_in_passing_replace_nothing() {
     let memory = memory_of(transcript.say("user", "I think I'll try The Seven Lamps one day."));
     assert!(memory.contains("iPhone 12") && !memory.contains("replaced"), "{memory}");
 }
+
+#[test]
+fn a_colon_before_a_value_does_not_join_it_to_the_word_before() {
+    let mut transcript = Transcript::new(Format::Chat);
+    let memory = memory_of(transcript.say("user", "My emulator runs with -vnc :1 on host QX-77."));
+    assert!(memory.contains("vnc :1"), "{memory}");
+}

@@ -248,3 +248,10 @@ fn memory_joins_a_system_prompt_that_is_neither_text_nor_a_list() {
         assert_eq!(mentions(&sent["instructions"][1], MEMORY), 1);
     }
 }
+
+#[test]
+fn a_system_message_with_a_tool_call_is_bad_input() {
+    let messages = r#"[{"role": "system", "content": "", "tool_calls": [{"id": "c", "function": {"name": "run"}}]}]"#;
+    let error = threadfold::compact(messages, &Settings::with_budget(100)).unwrap_err();
+    assert!(error.to_string().contains("message 0 is a system message with a tool call"), "{error}");
+}
