@@ -65,8 +65,8 @@ def warm_turns(history: list[Message]) -> Iterator[tuple[Work, Work]]:
     compactor, messages = threadfold.Compactor(budget=BUDGET), convert_to_messages(history)
     compactor.prepare(history)
     for number in range(3 * ROUNDS):
-        history += next_turn(number)
-        messages += convert_to_messages(next_turn(number))
+        history.extend(next_turn(number))
+        messages.extend(convert_to_messages(next_turn(number)))
         yield (
             lambda: compactor.prepare(history).messages,
             lambda: trim_messages(messages, max_tokens=BUDGET, token_counter=count_tokens, strategy="last"),

@@ -68,18 +68,19 @@ async def started(upstream: Target, program: str, options: str) -> AsyncIterator
     with tempfile.TemporaryDirectory() as folder:
         words = options.format(port=port, upstream=f"http://127.0.0.1:{upstream.port}", budget=BUDGET).split()
         quiet, env = subprocess.DEVNULL, {"HOME": folder}
-        with subprocess.Popen([program, *words], cwd=folder, env=env, stdout=quiet, stderr=quiet) as process:
-            try:
-                target = Target(upstream.client, port, process.pid)
-                while True:
-                    assert process.poll() is None, f"{program} did not start"
-                    with contextlib.suppress(aiohttp.ClientConnectorError):
-                        await target.send(body_of([{"role": "user", "content": "Hello"}]))
-                        break
-                    await asyncio.sleep(0.05)
-                yield target
-            finally:
-                process.kill()
+        process = await asyncio.create_subprocess_exec(program, *words, cwd=folder, env=env, stdout=quiet, stderr=quiet)
+        try:
+            target = Target(upstream.client, port, process.pid)
+            while True:
+                assert process.returncode is None, f"{program} did not start"
+                with contextlib.suppress(aiohttp.ClientConnectorError):
+                    await target.send(body_of([{"role": "user", "content": "Hello"}]))
+                    break
+                await asyncio.sleep(0.05)
+            yield target
+        finally:
+            process.kill()
+            await process.wait()
 
 
 def show(title: str, ours: float, peer: float, ratio: float) -> None:

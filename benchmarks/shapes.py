@@ -9,9 +9,80 @@ from collections.abc import Callable
 from typing import Any
 
 Message = dict[str, Any]
-COMMON = ["the", "of", "and", "to", "a", "in", "is", "that", "for", "it", "on", "with", "as", "was", "we", "I", "you", "please", "never", "my", "not", "will", "can", "order"]
-SYLLABLES = ["an", "ber", "con", "del", "er", "for", "gra", "hol", "in", "ject", "ker", "lan", "ment", "nor", "or", "pro", "quin", "re", "sta", "ter", "un", "ver", "wood", "ing"]
-CHINESE = ["我", "你", "的", "了", "请", "不要", "订单", "已经", "发货", "仓库", "客户", "地址", "会议", "明天", "酒店", "电话", "价格", "，", "，", "。"]
+COMMON = [
+    "the",
+    "of",
+    "and",
+    "to",
+    "a",
+    "in",
+    "is",
+    "that",
+    "for",
+    "it",
+    "on",
+    "with",
+    "as",
+    "was",
+    "we",
+    "I",
+    "you",
+    "please",
+    "never",
+    "my",
+    "not",
+    "will",
+    "can",
+    "order",
+]
+SYLLABLES = [
+    "an",
+    "ber",
+    "con",
+    "del",
+    "er",
+    "for",
+    "gra",
+    "hol",
+    "in",
+    "ject",
+    "ker",
+    "lan",
+    "ment",
+    "nor",
+    "or",
+    "pro",
+    "quin",
+    "re",
+    "sta",
+    "ter",
+    "un",
+    "ver",
+    "wood",
+    "ing",
+]
+CHINESE = [
+    "我",
+    "你",
+    "的",
+    "了",
+    "请",
+    "不要",
+    "订单",
+    "已经",
+    "发货",
+    "仓库",
+    "客户",
+    "地址",
+    "会议",
+    "明天",
+    "酒店",
+    "电话",
+    "价格",
+    "，",
+    "，",
+    "。",
+]
 QUESTION: Message = {"role": "user", "content": "What did we say about the conber order?"}
 random.seed(1)
 
