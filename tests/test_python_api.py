@@ -206,7 +206,6 @@ def test_shared_values_cannot_grow_without_limit():
         ({"budget": "80%"}, "needs a model"),
         ({"budget": 100, "pin": [-1]}, "expected a turn's index, counted from 0"),
         ({"budget": 100, "pin": [99]}, "cannot pin turn 99"),
-        ({"budget": 100, "keep": 4}, '"4msg"'),
         ({"budget": 100, "store": ":memory:"}, "leave store out"),
         ({}, "budget"),
     ],
@@ -281,3 +280,8 @@ def test_the_module_runs_the_command(threadfold, tmp_path):
 def test_the_stub_matches_the_native_module(tmp_path):
     done = run_python(tmp_path, "-m", "mypy.stubtest", "threadfold._native")
     assert done.returncode == 0, done.stdout
+
+
+def test_a_keep_of_a_few_tokens_warns_that_messages_may_be_meant():
+    result = threadfold.compact([{"role": "user", "content": "Hello"}], budget=100, keep=4)
+    assert '"4msg"' in result.warnings[0]

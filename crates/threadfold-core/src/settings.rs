@@ -11,9 +11,6 @@ use crate::strategy::{Detail, Strategy};
 use crate::summary::{self, Preset};
 use crate::wire::Format;
 
-/// A `keep` of fewer tokens was surely meant as messages.
-const LEAST_KEEP: usize = 32;
-
 /// Where the memory goes in the request.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
@@ -368,11 +365,6 @@ impl Settings {
     pub fn validate(&self) -> Result<()> {
         summary::fields(self)?;
         crate::time::zone(self.time_zone.as_deref())?;
-        if let Some(Size::Tokens(keep @ 1..LEAST_KEEP)) = self.keep {
-            return Err(Error::Settings(format!(
-                "keep is in tokens, and {keep} would hold next to nothing; for {keep} messages, write \"{keep}msg\""
-            )));
-        }
         let faults = [
             (
                 self.template.as_ref().is_some_and(|template| !template.contains("{history}")),

@@ -7,6 +7,8 @@ use threadfold_core::{DropReason, Error, History, Report, Result, Settings, Size
 use crate::typos;
 
 const SUBJECT: &str = "this transcript";
+/// A `keep` of fewer tokens was most likely meant as messages.
+const LEAST_KEEP: usize = 32;
 
 /// Whether a setting was refused for one transcript only, so that it may suit the next.
 pub fn is_mismatch(error: &Error) -> bool {
@@ -33,6 +35,11 @@ pub fn format(history: &History) -> Result<()> {
 /// Warnings about what had less effect than the user would think.
 pub fn after(history: &History, settings: &Settings, report: &Report) -> Vec<String> {
     let mut warnings = idle_pins(history, settings);
+    if let Some(Size::Tokens(keep @ 1..LEAST_KEEP)) = settings.keep {
+        warnings.push(format!(
+            "keep is in tokens, and {keep} holds next to nothing; for {keep} messages, write \"{keep}msg\""
+        ));
+    }
     if report.compression_id.is_some() {
         warnings.extend(short_tail(history, settings, report));
         warnings.extend(unread_time(history));

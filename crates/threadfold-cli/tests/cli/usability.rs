@@ -44,7 +44,6 @@ fn completions_know_the_commands_and_every_setting() {
 fn a_mistyped_setting_gets_a_suggestion_wherever_it_is() {
     run("compact --redact-scop all", "").assert_refused(&["'--redact-scope'"]);
     run("compact --strategy roling", "").assert_refused(&["'rolling'", "'--help-all'"]);
-    run("compact --keep 4", "").assert_refused(&["4msg"]);
     with_config("budgte = 4000").assert_refused(&["threadfold.toml", "did you mean \"budget\""]);
     with_config("strategy = 'roling'").assert_refused(&["threadfold.toml: strategy", "did you mean \"rolling\""]);
     with_config("keep = 'lots'").assert_refused(&["threadfold.toml: keep", "not a size"]);

@@ -11,6 +11,8 @@ use crate::text::{load, prefix};
 const LONGEST_PIECE: usize = 96;
 /// The bits of a slot that hold a count. The others hold the piece's hash.
 const COUNT: u64 = 0xff;
+/// Not zero, since a zeroed table would be paged in during the first request.
+pub const EMPTY: u64 = u64::MAX;
 const WAYS: usize = 4;
 const BUCKETS: usize = 1 << 15;
 
@@ -35,7 +37,7 @@ pub struct Memo {
 
 impl Memo {
     pub fn new() -> Self {
-        let buckets: Box<[_]> = (0..BUCKETS).map(|_| Default::default()).collect();
+        let buckets: Box<[_]> = (0..BUCKETS).map(|_| [EMPTY; WAYS].map(AtomicU64::new)).collect();
         Self { hasher: PieceHasher::default(), buckets: buckets.try_into().expect("it has that length") }
     }
 
@@ -51,7 +53,7 @@ impl Memo {
             return (slot & COUNT) as usize;
         }
         // The pieces seen first are mostly the commonest, so they keep the front until the bucket is full.
-        let free = bucket.iter().find(|slot| slot.load(Relaxed) == 0);
+        let free = bucket.iter().find(|slot| slot.load(Relaxed) == EMPTY);
         let tokens = count();
         free.unwrap_or_else(|| {
             (1..WAYS).rev().for_each(|way| bucket[way].store(bucket[way - 1].load(Relaxed), Relaxed));

@@ -3,7 +3,7 @@
 
 use bpe_openai::Tokenizer;
 
-use super::memo::PieceHasher;
+use super::memo::{EMPTY, PieceHasher};
 
 const SLOTS: usize = 1 << 19;
 /// The bits of a slot that hold a token's id. The others hold its hash.
@@ -19,7 +19,7 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     pub fn new(tokenizer: &'static Tokenizer) -> Self {
-        let mut vocabulary = Self { tokenizer, hasher: PieceHasher::default(), slots: vec![0; SLOTS].into() };
+        let mut vocabulary = Self { tokenizer, hasher: PieceHasher::default(), slots: vec![EMPTY; SLOTS].into() };
         for id in 0..tokenizer.bpe.num_tokens() as u32 {
             let (slot, hash) = vocabulary.place(tokenizer.bpe.token_bytes(id));
             vocabulary.slots[slot] = hash & !ID | u64::from(id);
@@ -31,7 +31,7 @@ impl Vocabulary {
     fn place(&self, bytes: &[u8]) -> (usize, u64) {
         let hash = self.hasher.hash(bytes, bytes.len());
         let mut slot = hash as usize % SLOTS;
-        while self.slots[slot] != 0 && self.slots[slot] ^ hash > ID {
+        while self.slots[slot] != EMPTY && self.slots[slot] ^ hash > ID {
             slot = (slot + 1) % SLOTS;
         }
         (slot, hash)
@@ -40,7 +40,7 @@ impl Vocabulary {
     /// The token that is exactly these bytes.
     pub fn id(&self, bytes: &[u8]) -> Option<u32> {
         let slot = self.slots[self.place(bytes).0];
-        (slot != 0).then_some((slot & ID) as u32)
+        (slot != EMPTY).then_some((slot & ID) as u32)
     }
 
     #[inline(never)]
