@@ -283,5 +283,5 @@ def test_the_stub_matches_the_native_module(tmp_path):
 
 
 def test_a_keep_of_a_few_tokens_warns_that_messages_may_be_meant():
-    result = threadfold.compact([{"role": "user", "content": "Hello"}], budget=100, keep=4)
+    result = tf.compact([{"role": "user", "content": "Hello"}], budget=100, keep=4)
     assert '"4msg"' in result.warnings[0]
