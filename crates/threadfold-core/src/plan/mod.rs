@@ -21,6 +21,8 @@ use crate::wire::Role;
 
 /// The share of the room that recent turns get before memory is chosen.
 const TAIL_DIVISOR: usize = 5;
+/// What an excerpt of the live request may take under any target, so that the words before a paste stay.
+const LEAST_REQUEST: usize = 256;
 
 pub struct Plan<'h, 'a> {
     pub history: &'h History<'a>,
@@ -184,7 +186,8 @@ impl<'h, 'a> Plan<'h, 'a> {
 
         // The model has not seen these turns yet, so they stay whole for as long as the budget allows.
         if sum(self, &request) + (room / 10).min(wanted) + sum(self, &rest).min(room / 5) > room {
-            self.shrink(&request, share(aimed_room).saturating_sub(sum(self, &rest).min(aimed_room / 4)));
+            let aim = share(aimed_room).saturating_sub(sum(self, &rest).min(aimed_room / 4));
+            self.shrink(&request, aim.max(LEAST_REQUEST.min(room / 3)));
         }
         let asked = sum(self, &request);
         let floor = (room.saturating_sub(asked) / 4).min(wanted);
