@@ -101,8 +101,8 @@ fn a_pinned_tools_result_stays_whole_while_others_are_cut() {
 #[test]
 fn the_words_before_a_huge_paste_stay_under_a_tiny_target() {
     let words = "Never send parcel P-808848559 by air. Sorry, I meant depot 7, not depot 3. Here are the scans.";
-    let mut transcript = Transcript::new(Format::Chat);
+    let mut transcript = Transcript::new(FORMATS[0]);
     transcript.filler(10).say("user", format!("{words}\n{}", Words::new(1).prose(400)));
-    let settings = threadfold::Settings { target: Some(80.into()), ..transcript.settings(900) };
+    let settings = Settings { target: Some(80.into()), ..transcript.settings(900) };
     Fold::checked(transcript.json(), &settings).assert_mentions(words);
 }
