@@ -235,7 +235,7 @@ fn bridged<'a>(history: &History, messages: Vec<Sent<'a>>, state: &State) -> Vec
 /// The roles that must stand between two messages that were not neighbours.
 fn bridges(previous: Option<Role>, next: Role) -> &'static [Role] {
     match (previous, next) {
-        (None | Some(Role::Assistant), Role::Assistant | Role::System) => &[Role::User],
+        (None | Some(Role::Assistant), Role::Assistant | Role::System) | (None, Role::Tool) => &[Role::User],
         (Some(Role::User | Role::Tool | Role::System), Role::User) => &[Role::Assistant],
         (Some(Role::System), Role::System) => &[Role::Assistant, Role::User],
         _ => &[],

@@ -255,3 +255,16 @@ fn a_system_message_with_a_tool_call_is_bad_input() {
     let error = threadfold::compact(messages, &Settings::with_budget(100)).unwrap_err();
     assert!(error.to_string().contains("message 0 is a system message with a tool call"), "{error}");
 }
+
+#[test]
+fn a_stray_result_that_comes_to_stand_first_gets_a_user_message_before_it() {
+    let messages = serde_json::json!([
+        {"role": "user", "content": "<conversation_summary>\nStill open:\n1 agent: I'll check\n</conversation_summary>"},
+        {"role": "tool", "tool_call_id": "gone", "content": "42"},
+        {"role": "assistant", "content": "Thank you very much for your patience. ".repeat(9)},
+        {"role": "user", "content": "Go on."},
+    ]);
+    let settings = Settings { pin: vec![1], memory_tokens: Some(0.into()), ..Settings::with_budget(70) };
+    let request = threadfold::compact(&messages.to_string(), &settings).unwrap().request.into_owned();
+    assert_eq!(parse(&request)[0]["role"], "user");
+}
