@@ -35,16 +35,11 @@ impl History<'_> {
         self.request.write(messages, None, self.format)
     }
 
-    /// A turn's JSON as it may be stored.
-    pub fn masked_json(&self, turn: usize) -> Cow<'_, str> {
-        self.redactor.mask_json(self.raw(turn))
-    }
-
     /// These turns as they may be stored, each with its hash under `root`.
     pub fn masked_turns(&self, turns: &[usize], root: &Key) -> Vec<(Key, Cow<'_, str>)> {
         let bytes: usize = turns.iter().map(|&turn| self.raw(turn).len()).sum();
         crate::parallel::map(bytes.min(self.shareable_bytes()), turns, &|&turn| {
-            let body = self.masked_json(turn);
+            let body = self.redactor.mask_json(self.raw(turn));
             (root.then(body.as_bytes()), body)
         })
     }

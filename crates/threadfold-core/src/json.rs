@@ -135,18 +135,15 @@ pub fn splice(whole: &str, mut edits: Vec<(&str, String)>) -> String {
 
 /// Whether the arrays and objects in `raw` nest more than `limit` deep.
 pub fn nests_deeper_than(raw: &str, limit: usize) -> bool {
-    let bytes = raw.as_bytes();
-    let (mut at, mut depth) = (0, 0usize);
-    while at < bytes.len() && depth <= limit {
-        match bytes[at] {
+    let mut depth = 0usize;
+    structure(raw.as_bytes()).any(|byte| {
+        match byte {
             b'[' | b'{' => depth += 1,
             b']' | b'}' => depth = depth.saturating_sub(1),
-            b'"' => at = closing_quote(bytes, at + 1),
             _ => {}
         }
-        at += 1;
-    }
-    depth > limit
+        depth > limit
+    })
 }
 
 /// Whether the arrays and objects in `raw` hold more than `limit` values in all. An empty one counts as holding one.
