@@ -201,10 +201,11 @@ fn add_recall<'a>(history: &History<'a>, key: Key, limits: &Limits, indexes: &In
         .map(|recall| history.counter.text(&recall.text))
         .sum();
     let room = (limits.recall.saturating_sub(spent) / 2).min(limits.trigger.saturating_sub(outcome.outgoing.tokens));
+    let Some(query) = recall::question(history, turn, room) else { return };
     let index = || {
         indexes.get_or_build(&state.fold.id, || Arc::new(recall::Index::build(history, &state.fold.cut, state.fold.at)))
     };
-    let text = recall::recall(history, state, turn, room, index).text;
+    let text = recall::recall(history, state, turn, &query, room, index).text;
     if text.is_empty() {
         return;
     }

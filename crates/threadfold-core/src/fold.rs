@@ -12,7 +12,7 @@ use crate::identity::Key;
 use crate::limits::Limits;
 use crate::memory::{Item, Kind, Memory};
 use crate::plan::Plan;
-use crate::recall::{self, Index};
+use crate::recall::{self, Index, Query};
 use crate::report::{DropReason, DroppedTurn, Report};
 use crate::rewrite::{Fold, Recall, State};
 use crate::settings::{Fallback, Placement, Settings};
@@ -62,11 +62,12 @@ impl<'h, 'a> Draft<'h, 'a> {
         }
         let strategy = settings.strategy.unwrap_or_default();
         let mut plan = Plan::new(history, settings, &limits)?;
-        let asking = recall::asking_turn(history).filter(|&turn| recall::question(history, turn).is_some());
-        let (notes, asked) = crate::parallel::join(
-            asking.map_or(0, |_| history.shareable_bytes()),
+        let asked =
+            recall::asking_turn(history).and_then(|turn| Some((turn, recall::question(history, turn, limits.recall)?)));
+        let (notes, index) = crate::parallel::join(
+            if asked.is_some() { history.shareable_bytes() } else { 0 },
             || Notes::take(&plan),
-            || asking.map(|turn| (turn, Index::build(history, &plan.cut(), history.len()))),
+            || asked.is_some().then(|| Index::build(history, &plan.cut(), history.len())),
         );
         if strategy == Strategy::Selective {
             strategy::keep_important(&mut plan, &notes, settings, host);
@@ -103,8 +104,8 @@ impl<'h, 'a> Draft<'h, 'a> {
             recalled_turns: Vec::new(),
             outgoing,
         };
-        if let Some((turn, index)) = asked {
-            draft.recall(strategy, turn, index);
+        if let Some(((turn, query), index)) = asked.zip(index) {
+            draft.recall(strategy, turn, &query, index);
         }
         let reserve = if host.summarizer().is_some() { limits.summary.min(draft.plan.folded_tokens() / 2) } else { 0 };
         draft.fit(Some(reserve))?;
@@ -127,14 +128,14 @@ impl<'h, 'a> Draft<'h, 'a> {
     }
 
     /// Joins to the live request the folded passages that it asks about.
-    fn recall(&mut self, strategy: Strategy, turn: usize, index: Index) {
+    fn recall(&mut self, strategy: Strategy, turn: usize, query: &Query, index: Index) {
         let (history, state) = (self.plan.history, &mut self.state);
         // Recall may not take the room that rules and open items need.
         let free = self.plan.ceiling.saturating_sub(self.plan.tokens());
         let room = self.limits.recall.min((free / 3).max(free.saturating_sub(self.limits.memory)));
         // A running summary folds too often for an excerpt to be worth its tokens twice.
         let room = if strategy == Strategy::Rolling { room.min(self.limits.memory) } else { room };
-        let recalled = recall::recall(history, state, turn, room, || index.narrowed(&state.fold.cut).into());
+        let recalled = recall::recall(history, state, turn, query, room, || index.narrowed(&state.fold.cut).into());
         if !recalled.text.is_empty() {
             state.recalls.push(Recall { turn, key: state.fold.key, text: recalled.text });
             self.recalled_turns = recalled.turns;

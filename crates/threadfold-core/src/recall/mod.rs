@@ -6,6 +6,7 @@ mod rank;
 
 pub use index::{Index, Indexes};
 pub use lookup::Hit;
+pub use rank::Query;
 
 use std::fmt;
 use std::sync::Arc;
@@ -16,7 +17,6 @@ use crate::memory::Speaker;
 use crate::rewrite::State;
 use crate::wire::Role;
 use index::Passage;
-use rank::Query;
 
 const HEADING: &str = "Excerpts of earlier turns that may bear on this";
 /// Less room than this holds no useful passage.
@@ -37,10 +37,10 @@ pub fn asking_turn(history: &History) -> Option<usize> {
         .filter(|&turn| history.role(turn) == Role::User)
 }
 
-/// What the request at `turn` asks, if it is a question that has no excerpts yet.
-pub fn question(history: &History, turn: usize) -> Option<Query> {
+/// What the request at `turn` asks, if it is a question that has no excerpts yet and `room` could hold some.
+pub fn question(history: &History, turn: usize, room: usize) -> Option<Query> {
     let texts = || history.masked(turn).said().map(|text| text.value.as_ref());
-    if texts().any(|text| text.ends_with(RECALL_CLOSE)) {
+    if room < LEAST_ROOM || texts().any(|text| text.ends_with(RECALL_CLOSE)) {
         return None;
     }
     let request: Vec<&str> = texts().map(|text| marks::own_words(text, Role::User, true)).collect();
@@ -52,12 +52,13 @@ pub fn recall(
     history: &History,
     state: &State,
     turn: usize,
+    query: &Query,
     room: usize,
     index: impl FnOnce() -> Arc<Index>,
 ) -> Recalled {
-    let is_wanted = room >= LEAST_ROOM && state.recalls.iter().all(|recall| recall.turn != turn);
-    let Some(query) = is_wanted.then(|| question(history, turn)).flatten() else { return Recalled::default() };
-
+    if room < LEAST_ROOM || state.recalls.iter().any(|recall| recall.turn == turn) {
+        return Recalled::default();
+    }
     let index = index();
     let mut left = room.saturating_sub(history.counter.text(&format!("\n\n{}", recall_block(HEADING, &[]))));
     let mut chosen: Vec<Passage> = Vec::new();
